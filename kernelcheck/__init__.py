@@ -1,0 +1,43 @@
+"""A type checker for kernels: proved, refuted or unknown, and then run fast."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kernelcheck.errors import KernelcheckError, KernelcheckWarning
+from kernelcheck.version import __version__
+
+if TYPE_CHECKING:
+    from kernelcheck.kernel import Kernel
+    from kernelcheck.verdict.answer import Verdict
+    from kernelcheck.verdict.checker import check
+
+# Each name loads its module on first use, so that checking a formula loads no solver.
+_HOMES = {
+    "Kernel": "kernel",
+    "Verdict": "verdict.answer",
+    "check": "verdict.checker",
+}
+_MODULES = ("catalog",)
+
+__all__ = [
+    "Kernel",
+    "KernelcheckError",
+    "KernelcheckWarning",
+    "Verdict",
+    "__version__",
+    "check",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"kernelcheck.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"kernelcheck.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'kernelcheck' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""All that a verdict trusts: exact algebra, the rules, witness certification, and replay."""

@@ -1,0 +1,270 @@
+"""`Kernel`: a formula on a domain, its closure operations, and its Gram matrices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from kernelcheck.errors import KernelcheckError, suggestion
+from kernelcheck.language.claim import Claim, read_claim, validate
+from kernelcheck.language.columns import choose_columns, common_domain, pull_back
+from kernelcheck.language.conditions import parse_condition
+from kernelcheck.language.constants import exact, value_of
+from kernelcheck.language.domain import Domain, parse_domain
+from kernelcheck.language.named import NAMED_KERNELS
+from kernelcheck.language.parser import parse
+from kernelcheck.language.tokens import plain_name
+from kernelcheck.language.tree import (
+    Node,
+    X,
+    Y,
+    call,
+    name,
+    number,
+    with_own_limits,
+)
+
+
+class Kernel:
+    """A formula in the points x and y, with its domain and the conditions on its parameters.
+
+    Making one claims nothing: `check` says whether it is positive semi-definite. A kernel is a
+    value, and every operation returns a new one.
+
+    >>> k = Kernel("exp(-norm(x-y)**a / l)", domain="R^d", params=["0 < a <= 2", "l > 0"])
+    >>> k.bind(a=1, l=2).formula
+    'exp(-norm(x - y)**1/2)'
+    """
+
+    __array_ufunc__ = None  # A NumPy number on the left defers to __rmul__.
+
+    def __init__(self, formula: Any, domain: str = "R^d", params: Iterable[str] = ()) -> None:
+        if not isinstance(formula, str):
+            from kernelcheck.language.symbolic import from_sympy
+
+            formula, assumed = from_sympy(formula)
+            params = [*assumed, *([params] if isinstance(params, str) else params)]
+        self._set(read_claim(formula, domain, params, NAMED_KERNELS), {})
+
+    def _set(self, template: Claim, values: Mapping[str, Fraction]) -> None:
+        self.template = template
+        """The claim with every parameter left as a name."""
+        self.values = dict(values)
+        """The parameters that `bind` has given a number."""
+        self.claim = template.with_values(values)
+        """What `check` decides: the template with those numbers put in."""
+
+    @classmethod
+    def from_claim(cls, template: Claim, values: Mapping[str, Fraction] | None = None) -> Kernel:
+        kernel = cls.__new__(cls)
+        kernel._set(template, values or {})
+        return kernel
+
+    @property
+    def formula(self) -> str:
+        return self.claim.formula
+
+    @property
+    def domain(self) -> str:
+        return str(self.claim.domain)
+
+    @property
+    def params(self) -> list[str]:
+        """The conditions on the parameters that are still free."""
+        return [condition.text for condition in self.claim.conditions]
+
+    @property
+    def expr(self) -> Any:
+        """The formula as a SymPy expression."""
+        from kernelcheck.language.symbolic import to_sympy
+
+        return to_sympy(self.claim.tree)
+
+    def __repr__(self) -> str:
+        params = f", params={self.params!r}" if self.params else ""
+        return f"Kernel({self.formula!r}, domain={self.domain!r}{params})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Kernel) and self.claim == other.claim
+
+    def __hash__(self) -> int:
+        return hash(self.claim)
+
+    # Parameters
+
+    def bind(self, **values: float | Fraction | str) -> Kernel:
+        """Give parameters numbers. One that has a number already takes the new one."""
+        given = {self._parameter(key): exact(value, key) for key, value in values.items()}
+        return Kernel.from_claim(self.template, self.values | given)
+
+    def unbind(self, *names: str) -> Kernel:
+        """Let these parameters, or all of them, range over their conditions again."""
+        freed = set(map(self._parameter, names)) if names else set(self.values)
+        kept = {key: value for key, value in self.values.items() if key not in freed}
+        return Kernel.from_claim(self.template, kept)
+
+    def _parameter(self, key: str) -> str:
+        known = self.template.parameters
+        if plain_name(key) not in known:
+            raise KernelcheckError(
+                f"The kernel has no parameter {key!r}.{suggestion(key, known)} "
+                f"Its parameters are: {', '.join(known) or 'none'}."
+            )
+        return plain_name(key)
+
+    def numbers(self, size: int) -> dict[str, Fraction]:
+        """A number for every parameter, from `bind` and from conditions such as `c = 1`."""
+        known = dict(self.values)
+        if self.template.d_is_size:
+            known["d"] = Fraction(size)
+        equations = [t for c in self.template.conditions for t in c.tests if t.op == "=="]
+        for _ in equations:
+            for left, right in (pair for t in equations for pair in (t.args, t.args[::-1])):
+                value = value_of(right, known)
+                if left.op == "name" and left.value not in known and value is not None:
+                    known[left.value] = exact(value, left.value)
+        used = self.template.tree.names | self.template.domain.names
+        if missing := [p for p in self.template.parameters if p in used and p not in known]:
+            raise KernelcheckError(
+                f"The kernel needs a number for {', '.join(missing)}. "
+                f"Call bind({missing[0]}=…), or add the condition '{missing[0]} = …'."
+            )
+        return known
+
+    def fixed(self, size: int) -> Claim:
+        """The claim, free of parameters, that is run on points with `size` coordinates."""
+        self.template.sized(size)
+        claim = self.template.with_values(self.numbers(size)).sized(size)
+        return Claim(claim.tree, claim.domain)
+
+    # Closure operations
+
+    def __add__(self, other: Operand) -> Kernel:
+        return _combine("add", self, other)
+
+    def __radd__(self, other: Operand) -> Kernel:
+        return self if other == 0 else _combine("add", other, self)
+
+    def __sub__(self, other: Operand) -> Kernel:
+        return _combine("sub", self, other)
+
+    def __rsub__(self, other: Operand) -> Kernel:
+        return _combine("sub", other, self)
+
+    def __mul__(self, other: Operand) -> Kernel:
+        return _combine("mul", self, other)
+
+    def __rmul__(self, other: Operand) -> Kernel:
+        return _combine("mul", other, self)
+
+    def __truediv__(self, other: Operand) -> Kernel:
+        return _combine("div", self, other)
+
+    def __pow__(self, other: Operand) -> Kernel:
+        return _combine("pow", self, other)
+
+    def __neg__(self) -> Kernel:
+        return self._with(call("neg", self.template.tree))
+
+    def exp(self) -> Kernel:
+        """exp(k(x, y))."""
+        return self._with(call("exp", self.template.tree))
+
+    def normalized(self) -> Kernel:
+        """k(x, y) / sqrt(k(x, x) k(y, y)), which is 1 on the diagonal."""
+        tree = self.template.tree
+        at_x = tree.substitute({"y": X})
+        scale = call("sqrt", call("mul", at_x, at_x.substitute({"x": Y})))
+        return self._with(call("div", tree, scale))
+
+    def pullback(self, mapping: Any, domain: str | None = None) -> Kernel:
+        """k(A(x), A(y)), where `mapping` is A as a formula in x, such as "[cos(x), sin(x)]".
+
+        `domain` is the domain of the new kernel, and defaults to this one's. The result is checked
+        like any other formula, so A need not be known to land in the old domain.
+        """
+        if not isinstance(mapping, str):
+            from kernelcheck.language.symbolic import from_sympy
+
+            mapping = from_sympy(mapping)[0]
+        image = parse(mapping)
+        if "y" in image.names:
+            raise KernelcheckError(f"The map {mapping!r} names y. Write it in x alone.")
+        return self._pulled(image, self.template.domain if domain is None else parse_domain(domain))
+
+    def on(self, columns: int | slice | Sequence[int], domain: str | None = None) -> Kernel:
+        """This kernel on the chosen columns of a wider point. Columns count from 0."""
+        image, wide, needs = choose_columns(columns, self.template.domain)
+        if domain is None:
+            return self._pulled(image, wide, needs)
+        return self._pulled(image, parse_domain(domain))
+
+    def tensor(self, other: Kernel, sizes: tuple[int, int] | None = None) -> Kernel:
+        """This kernel on the first coordinates, times `other` on the rest.
+
+        `sizes` says how many coordinates each takes, where a domain has every dimension.
+        """
+        first, second = sizes or (self.template.domain.size, other.template.domain.size)
+        if first is None or second is None:
+            raise KernelcheckError(
+                "A tensor product needs the number of coordinates of each factor. "
+                "Give it, as in k1.tensor(k2, sizes=(2, 1))."
+            )
+        blocks = (
+            self.template.sized(first).domain.blocks + other.template.sized(second).domain.blocks
+        )
+        both = Domain(blocks)
+        left = self._pulled(Node("slice", (X,), (None, first)), both)
+        return left * other._pulled(Node("slice", (X,), (first, None)), both)
+
+    def _pulled(self, image: Node, domain: Domain, needs: Sequence[str] = ()) -> Kernel:
+        pulled = pull_back(self.template, image, domain, tuple(map(parse_condition, needs)))
+        validate(pulled)
+        return Kernel.from_claim(pulled, self.values)
+
+    def _with(self, tree: Node) -> Kernel:
+        template = Claim(tree, self.template.domain, self.template.conditions)
+        validate(template)
+        return Kernel.from_claim(template, self.values)
+
+
+Operand = Kernel | float | Fraction | str
+
+
+def _combine(op: str, left: Operand, right: Operand) -> Kernel:
+    """A free parameter is shared by name. A bound one belongs to its own kernel, and is renamed."""
+    a, b = _as_kernel(left, right), _as_kernel(right, left)
+    taken = {*a.template.parameters, *b.template.parameters}
+    for key in sorted(set(a.template.parameters) & set(b.template.parameters)):
+        fresh = next(f"{key}_{i}" for i in range(2, len(taken) + 3) if f"{key}_{i}" not in taken)
+        taken.add(fresh)
+        if key in b.values:
+            b = _renamed(b, key, fresh)
+        elif key in a.values:
+            a = _renamed(a, key, fresh)
+    domain = common_domain(a.template.domain, b.template.domain)
+    claims = [k.template.sized(domain.size) if domain.size else k.template for k in (a, b)]
+    first, second = with_own_limits([claim.tree for claim in claims])
+    if op == "sub":
+        op, second = "add", call("neg", second)
+    flat = first.args if op == first.op and op in ("add", "mul") else (first,)
+    conditions = tuple(dict.fromkeys(claims[0].conditions + claims[1].conditions))
+    template = Claim(call(op, *flat, second), domain, conditions)
+    validate(template)
+    return Kernel.from_claim(template, a.values | b.values)
+
+
+def _as_kernel(operand: Operand, partner: Operand) -> Kernel:
+    if isinstance(operand, Kernel):
+        return operand
+    assert isinstance(partner, Kernel)
+    if isinstance(operand, str) or hasattr(operand, "free_symbols"):
+        return Kernel(operand, str(partner.template.domain))
+    constant = number(exact(operand, "The other operand of a kernel"))
+    return Kernel.from_claim(Claim(constant, partner.template.domain))
+
+
+def _renamed(kernel: Kernel, old: str, new: str) -> Kernel:
+    values = {new if key == old else key: value for key, value in kernel.values.items()}
+    return Kernel.from_claim(kernel.template.substitute({old: name(new)}), values)

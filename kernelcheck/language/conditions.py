@@ -1,0 +1,121 @@
+"""Conditions on parameters: `0 < a <= 2`, `c = 1`, `m in N+`, `q in (-1,1)`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from kernelcheck.errors import KernelcheckError, pointing_at
+from kernelcheck.language import limits
+from kernelcheck.language.constants import Number, require_modest_numbers, value_of
+from kernelcheck.language.domain import parse_set
+from kernelcheck.language.parser import Reader, parse
+from kernelcheck.language.printer import show
+from kernelcheck.language.tree import POINTS, Node, call, name
+
+_MEMBERSHIP = re.compile(r"\s*(\w+)(?:\s+in\b|\s*∈)(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """Comparisons that all hold. `subject` is the parameter that they declare, if any.
+
+    With `whole`, the subject is an integer too.
+    """
+
+    tests: tuple[Node, ...]
+    subject: str | None
+    whole: bool = False
+    text: str = field(default="", compare=False)
+
+    @property
+    def names(self) -> frozenset[str]:
+        own = frozenset([self.subject] if self.subject else [])
+        return own.union(*(test.names for test in self.tests))
+
+    def holds(self, values: Mapping[str, Number]) -> bool | None:
+        """Whether the values meet it, judged in floats; None where a value is missing."""
+        results: list[object] = [value_of(test, values) for test in self.tests]
+        if self.whole:
+            value = values.get(self.subject or "")
+            results.append(None if value is None else value == int(value))
+        if any(result is False for result in results):
+            return False
+        return None if None in results else True
+
+    def substitute(self, values: Mapping[str, Node]) -> list[Condition]:
+        """What remains to be asked once names are replaced. What is settled is dropped."""
+        if self.names.isdisjoint(values):
+            return [self]
+        tests = [test.substitute(values) for test in self.tests]
+        texts = [show(test) for test in tests if test.names]
+        subject = name(self.subject or "").substitute(values)
+        if self.subject and subject.op == "name":
+            if self.whole or not self.tests:
+                texts.insert(0, f"{subject.value} in {'Z' if self.whole else 'R'}")
+        elif self.whole and subject.names:
+            texts.append(f"floor({show(subject)}) = {show(subject)}")
+        return [parse_condition(text) for text in texts]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def parse_condition(text: str) -> Condition:
+    if not isinstance(text, str):
+        raise KernelcheckError(f"A condition is text, such as 'a > 0', but this is {text!r}.")
+    member = _MEMBERSHIP.fullmatch(text) if len(text) <= limits.FORMULA_LENGTH else None
+    condition = _membership(text, member[1], member[2]) if member else _comparison(text)
+    if condition.names & POINTS:
+        raise KernelcheckError(
+            f"The condition {text!r} names a point. Restrict x and y with the domain instead."
+        )
+    if not condition.names:
+        raise KernelcheckError(f"The condition {text!r} names no parameter. Write one like a > 0.")
+    return condition
+
+
+def _membership(text: str, word: str, where: str) -> Condition:
+    subject = parse(word)
+    block = parse_set(where)
+    if subject.op != "name" or block.kind not in ("interval", "integers", "finite"):
+        raise KernelcheckError(
+            f"In {text!r}, put a parameter before 'in', and R, Z, N, N+ or an interval after it."
+        )
+    tests = []
+    if block.low is not None:
+        tests.append(call(">=" if block.low_closed else ">", subject, block.low))
+    if block.high is not None:
+        tests.append(call("<=" if block.high_closed else "<", subject, block.high))
+    if block.members:
+        raise KernelcheckError(
+            f"In {text!r}, a list of values is not a condition. Check each with {word} = …, "
+            f"or give a range, such as 1 <= {word} <= 3 and {word} in N."
+        )
+    return Condition(tuple(tests), subject.value, block.kind == "integers", text.strip())
+
+
+def _comparison(text: str) -> Condition:
+    reader = Reader(text)
+    tests = reader.comparisons()
+    if reader.peek().text in (",", "and"):
+        raise reader.error(reader.peek().at, "Give each condition on its own.")
+    reader.finish()
+    for test in tests:
+        require_modest_numbers(test, text)
+    # a < inf says only that a is real.
+    names = [side.value for test in tests for side in test.args if side.op == "name"]
+    tests = [test for test in tests if not _trivial(test)]
+    for test in tests:
+        for node in test.walk():
+            if node.op in ("inf", "list", "index", "slice"):
+                raise pointing_at(text, node.at, "A condition compares finite numbers.")
+    return Condition(tuple(tests), names[0] if names else None, False, text.strip())
+
+
+def _trivial(test: Node) -> bool:
+    if test.op not in ("<", "<=", ">", ">="):
+        return False
+    low, high = test.args if "<" in test.op else reversed(test.args)
+    return high == call("inf") or low == call("neg", call("inf"))

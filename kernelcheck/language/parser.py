@@ -1,0 +1,303 @@
+"""Tokens to a syntax tree, by recursive descent. The text is never executed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+
+from kernelcheck.errors import KernelcheckError, pointing_at, suggestion
+from kernelcheck.language import limits
+from kernelcheck.language.tokens import Token, exact_number, tokens
+from kernelcheck.language.tree import ARITY, COMPARISONS, POINTS, Node, joined, number
+
+Template = Callable[[Node, Node, Mapping[str, Node]], Node]
+"""A named kernel: two points and its keyword arguments give a tree."""
+
+_SPELLINGS = {
+    "Abs": "abs", "fabs": "abs", "absolute": "abs", "ln": "log", "Gamma": "gamma",
+    "Min": "min", "minimum": "min", "Max": "max", "maximum": "max", "inner": "dot",
+    "jv": "besselj", "iv": "besseli", "kv": "besselk", "comb": "binomial",
+    "pow": "power", "product": "prod",
+    **{f"arc{f}": f"a{f}" for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+}
+_CONSTANTS = {"pi": "pi", "E": "E", "inf": "inf", "oo": "inf"}
+_USABLE_AS_PARAMETERS = frozenset({"gamma", "beta", "delta", "limit"})
+
+
+def parse(text: str, kernels: Mapping[str, Template] | None = None) -> Node:
+    """The tree of a formula, which may call the named `kernels`."""
+    reader = Reader(text, kernels)
+    reader.skip_heading()
+    tree = reader.expression()
+    reader.finish()
+    return tree
+
+
+class Reader:
+    """A cursor over the tokens of one text, with a method for each level of precedence."""
+
+    def __init__(self, text: str, kernels: Mapping[str, Template] | None = None) -> None:
+        if not isinstance(text, str):
+            raise KernelcheckError(f"Expected text, but got {type(text).__name__}. Quote it.")
+        self.text = text
+        self.kernels = {} if kernels is None else kernels
+        self.tokens = tokens(text)
+        self.index = 0
+        self.nesting = 0
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
+
+    def take(self, *signs: str) -> Token | None:
+        token = self.peek()
+        if token.kind != "sign" or token.text not in signs:
+            return None
+        self.index += 1
+        return token
+
+    def expect(self, sign: str) -> None:
+        if not self.take(sign):
+            raise self.unexpected(f"Expected {sign!r}")
+
+    def error(self, at: int, message: str) -> KernelcheckError:
+        return pointing_at(self.text, at, message)
+
+    def unexpected(self, wanted: str) -> KernelcheckError:
+        token = self.peek()
+        if token.kind == "end":
+            return self.error(token.at, f"{wanted}, but the text ends here.")
+        if token.kind in ("name", "number") or token.text in ("(", "√", "|", "‖"):
+            before = self.tokens[self.index - 1].text
+            if token.text == "if":
+                return self.error(token.at, "Write a choice as where(a < b, u, v).")
+            return self.error(token.at, f"An operator is missing. Write {before}*{token.text}.")
+        return self.error(token.at, f"{wanted}, but found {token.text!r}.")
+
+    def finish(self) -> None:
+        token = self.peek()
+        if token.text in COMPARISONS:
+            raise self.error(token.at, "A comparison belongs inside where(a < b, u, v).")
+        if token.kind != "end":
+            raise self.unexpected("Expected the end")
+
+    def skip_heading(self) -> None:
+        """Pass over a leading `k(x, y) =`."""
+        words = [self.peek(i).text for i in range(7)]
+        if self.peek().kind == "name" and words[1::2] == ["(", ",", ")"] and words[6] == "=":
+            if words[2:5:2] != ["x", "y"]:
+                raise self.error(self.peek(2).at, "Call the two points x and y.")
+            self.index = 7
+
+    def node(self, op: str, args: list[Node], at: int, value: object = None) -> Node:
+        return self.bounded(Node(op, tuple(args), value, at), at)
+
+    def bounded(self, node: Node, at: int) -> Node:
+        if node.depth > limits.NESTING:
+            raise self.too_deep(at)
+        if node.count > limits.NODES:
+            raise self.error(at, f"The formula has over {limits.NODES} operations. Shorten it.")
+        return node
+
+    def too_deep(self, at: int) -> KernelcheckError:
+        return self.error(at, f"The formula nests more than {limits.NESTING} deep. Flatten it.")
+
+    def comparisons(self) -> list[Node]:
+        """A chain such as 0 < a <= 2, as one node for each link."""
+        terms, signs = [self.expression()], []
+        while sign := self.take("=", *COMPARISONS):
+            signs.append(sign)
+            terms.append(self.expression())
+        if not signs:
+            raise self.unexpected("Expected a comparison such as a < b")
+        return [
+            self.node("==" if sign.text == "=" else sign.text, list(pair), sign.at)
+            for sign, pair in zip(signs, pairwise(terms), strict=True)
+        ]
+
+    def expression(self) -> Node:
+        at = self.peek().at
+        terms = [self.term()]
+        while sign := self.take("+", "-"):
+            term = self.term()
+            terms.append(term if sign.text == "+" else self.node("neg", [term], sign.at))
+        return terms[0] if len(terms) == 1 else self.node("add", terms, at)
+
+    def term(self) -> Node:
+        at = self.peek().at
+        factors = [self.signed()]
+        while sign := self.take("*", "/", "@", "·"):
+            right = self.signed()
+            if sign.text == "·" and _is_point(factors[-1]) and _is_point(right):
+                factors[-1] = self.node("dot", [factors[-1], right], sign.at)
+            elif sign.text in "*·":
+                factors.append(right)
+            elif sign.text == "/":
+                factors = [self.node("div", [joined("mul", factors), right], sign.at)]
+            elif right.op == "name" and right.value == "T":
+                raise self.error(right.at, "Points need no transpose. Write dot(x, y).")
+            else:
+                factors = [self.node("dot", [joined("mul", factors), right], sign.at)]
+        return factors[0] if len(factors) == 1 else self.node("mul", factors, at)
+
+    def signed(self) -> Node:
+        self.nesting += 1
+        if self.nesting > limits.NESTING:
+            raise self.too_deep(self.peek().at)
+        if sign := self.take("-", "+", "√"):
+            tree = self.signed()
+            if sign.text != "+":
+                tree = self.node("neg" if sign.text == "-" else "sqrt", [tree], sign.at)
+        else:
+            tree = self.power()
+        self.nesting -= 1
+        return tree
+
+    def power(self) -> Node:
+        base = self.atom()
+        while bracket := self.take("["):
+            base = self.subscript(base, bracket.at)
+        if (raised := self.peek()).kind == "raised":
+            self.index += 1
+            base = self.node("pow", [base, number(exact_number(self.text, raised))], raised.at)
+        if sign := self.take("**"):
+            return self.node("pow", [base, self.signed()], sign.at)
+        return base
+
+    def subscript(self, vector: Node, at: int) -> Node:
+        start = self.position()
+        if self.take(":"):
+            tree = self.node("slice", [vector], at, (start, self.position()))
+        elif start is None:
+            raise self.error(self.peek().at, "An index is a whole number, as in x[0] or x[1:].")
+        else:
+            tree = self.node("index", [vector], at, start)
+        self.expect("]")
+        return tree
+
+    def position(self) -> int | None:
+        minus = self.peek().text == "-"
+        token = self.peek(minus)
+        if token.kind != "number" or not token.text.isdigit():
+            return None
+        self.index += 1 + minus
+        return int(exact_number(self.text, token)) * (-1 if minus else 1)
+
+    def atom(self) -> Node:
+        token = self.peek()
+        if token.kind == "number":
+            self.index += 1
+            return self.node("num", [], token.at, exact_number(self.text, token))
+        if token.kind == "name":
+            self.index += 1
+            return self.application(token) if self.take("(") else self.named(token)
+        if self.take("("):
+            tree = self.expression()
+            if self.peek().text in COMPARISONS:
+                self.finish()
+            self.expect(")")
+            return tree
+        if self.take("["):
+            items = [self.expression()]
+            while self.take(","):
+                items.append(self.expression())
+            self.expect("]")
+            return self.node("list", items, token.at)
+        if self.take("<", "⟨"):
+            left = self.expression()
+            self.expect(",")
+            right = self.expression()
+            self.expect(">" if token.text == "<" else "⟩")
+            return self.node("dot", [left, right], token.at)
+        if token.text in ("|", "‖"):
+            return self.bars(token)
+        raise self.unexpected("Expected a number, a name or a bracket")
+
+    def bars(self, token: Token) -> Node:
+        """|t| is abs(t); ||v|| and ‖v‖ are norm(v), with an optional _p after them."""
+        self.index += 1
+        double = token.text == "|" and self.peek().text == "|" and self.peek().at == token.at + 1
+        self.index += double
+        args = [self.expression()]
+        for _ in range(1 + double):
+            if not self.take(token.text):
+                raise self.error(token.at, "This bar is not closed. Write abs(…) or norm(…).")
+        if token.text == "|" and not double:
+            return self.node("abs", args, token.at)
+        order = self.peek()
+        if order.kind == "name" and order.text.startswith("_") and len(order.text) > 1:
+            self.index += 1
+            p = order.text[1:]
+            if self.peek().text.startswith(".") or (p[0].isdigit() and not p.isdigit()):
+                raise self.error(order.at, "Write this norm as norm(v, p).")
+            args.append(parse(p))
+        return self.node("norm", args, token.at)
+
+    def named(self, token: Token) -> Node:
+        word = token.text
+        if word in _CONSTANTS:
+            return self.node(_CONSTANTS[word], [], token.at)
+        if word in ARITY and word not in _USABLE_AS_PARAMETERS:
+            raise self.error(token.at, f"{word} is a function. Write {word}(…).")
+        if word == "lambda" and self.peek().kind == "name":
+            raise self.error(token.at, "Write the formula alone, with x and y for the points.")
+        return self.node("name", [], token.at, word)
+
+    def application(self, token: Token) -> Node:
+        op = _SPELLINGS.get(token.text, token.text)
+        if op not in ARITY and op != "power" and op not in self.kernels:
+            hint = suggestion(op, [*ARITY, *self.kernels])
+            raise self.error(
+                token.at, f"There is no function {op!r}.{hint} For a product, write {op}*(…)."
+            )
+        if op == "sinc" and self.text[: token.at].endswith(("np.", "numpy.", "torch.", "special.")):
+            raise self.error(token.at, "That library's sinc(t) is written sinc(pi*t) here.")
+        args, keywords = self.arguments(op)
+        if op not in ARITY and op != "power":
+            return self.named_kernel(token, args, keywords)
+        if op == "norm" and len(keywords) == 1 and set(keywords) <= {"ord", "p"}:
+            args.append(keywords.popitem()[1])
+        counts = ARITY.get(op, (2,))
+        if keywords or len(args) not in counts:
+            wanted = " or ".join(map(str, counts))
+            raise self.error(
+                token.at, f"{op} takes {wanted} argument{'s' * (counts != (1,))}, without names."
+            )
+        return self.node("pow" if op == "power" else op, args, token.at)
+
+    def arguments(self, op: str) -> tuple[list[Node], dict[str, Node]]:
+        args: list[Node] = []
+        keywords: dict[str, Node] = {}
+        while True:
+            token = self.peek()
+            if op == "where" and not args:
+                tests = self.comparisons()
+                args.append(tests[0] if len(tests) == 1 else self.node("and", tests, token.at))
+            elif token.kind == "name" and self.peek(1).text == "=":
+                if token.text in keywords:
+                    raise self.error(token.at, f"{token.text} is given twice. Remove one.")
+                self.index += 2
+                keywords[token.text] = self.expression()
+            else:
+                args.append(self.expression())
+            if not self.take(","):
+                self.expect(")")
+                return args, keywords
+
+    def named_kernel(self, token: Token, args: list[Node], keywords: dict[str, Node]) -> Node:
+        if len(args) != 2:
+            raise self.error(
+                token.at, f"Give two points, then parameters by name: {token.text}(x, y, l=1)."
+            )
+        try:
+            tree = self.kernels[token.text](args[0], args[1], keywords)
+        except KernelcheckError as error:
+            raise self.error(token.at, str(error)) from None
+        tree = self.bounded(tree, token.at)
+        return tree.rewrite(lambda n: Node(n.op, n.args, n.value, token.at))
+
+
+def _is_point(tree: Node) -> bool:
+    """Whether a raised dot next to this tree means an inner product."""
+    if tree.op in ("add", "neg", "slice"):
+        return any(map(_is_point, tree.args))
+    return tree.op == "name" and tree.value in POINTS

@@ -1,0 +1,100 @@
+"""Text to tokens. This is where the many ways to type one symbol become one."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from fractions import Fraction
+
+from kernelcheck.errors import KernelcheckError, pointing_at
+from kernelcheck.language import limits
+
+_SIGNS = {
+    **dict.fromkeys("−–‐‑", "-"),
+    **dict.fromkeys("×∗", "*"),
+    **dict.fromkeys("·⋅∙", "·"),
+    **dict.fromkeys("‖∥", "‖"),
+    **dict.fromkeys("⟨〈", "⟨"),
+    **dict.fromkeys("⟩〉", "⟩"),
+    "÷": "/", "⁄": "/", "^": "**", "≤": "<=", "≥": ">=", "≠": "!=", ".": "@",
+}
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
+_TOKEN = re.compile(
+    r"""(?P<space>[\s\u200b\ufeff]+)
+    |(?P<raised>[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)
+    |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
+    |(?P<module>(?:(?:np|numpy|math|sympy|sp|scipy|special|linalg|torch|jnp|kc)\.)+(?=[A-Za-z]))
+    |(?P<name>[^\W\d⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ][^\W⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ]*|∞)
+    |(?P<sign>\*\*|<=|>=|==|!=|[-+*/^@.()\[\],:<>=|√−–‐‑×∗·⋅∙‖∥⟨〈⟩〉÷⁄≤≥≠])""",
+    re.VERBOSE,
+)
+_HINTS = {
+    "%": "There is no remainder; write a - b*floor(a/b).",
+    "!": "Write factorial(n).",
+    "{": "Group with round brackets.",
+    "\\": "Write the formula as in NumPy, not LaTeX: exp(-norm(x-y)**2).",
+    "'": "Call the two points x and y, and write their inner product as dot(x, y).",
+    "ᵀ": "Write the inner product as dot(x, y).",
+    "&": "Chain the comparisons, as in 0 < a < 1, or nest two calls of where.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    kind: str  # number, raised, name, sign or end
+    text: str
+    at: int
+
+
+def plain_name(text: str) -> str:
+    """A name with Greek letters spelled out, so that ν and nu are one parameter."""
+    if text.isascii():
+        return text
+    letters = []
+    for letter in unicodedata.normalize("NFKC", text.replace("∞", "inf")):
+        greek = re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(letter, ""))
+        if greek:
+            word = greek[2].lower().replace("lamda", "lambda")
+            letter = word if greek[1] == "SMALL" else word.capitalize()
+        letters.append(letter)
+    return "".join(letters)
+
+
+def tokens(text: str) -> list[Token]:
+    if len(text) > limits.FORMULA_LENGTH:
+        raise KernelcheckError(
+            f"The text has {len(text)} characters; the limit is {limits.FORMULA_LENGTH}. "
+            "Write repeated terms with sum(…) or prod(…)."
+        )
+    found = []
+    at = 0
+    while at < len(text):
+        match = _TOKEN.match(text, at)
+        if match is None:
+            hint = _HINTS.get(text[at], "Remove it.")
+            raise pointing_at(text, at, f"{text[at]!r} has no meaning in a formula. {hint}")
+        kind, word = str(match.lastgroup), match[0]
+        if kind == "name":
+            word = plain_name(word)
+            if not word.isidentifier() or any(c in "½¼¾⅓⅔" for c in match[0]):
+                raise pointing_at(text, at, "This is not a name. Write a fraction as (1/2).")
+        elif kind == "raised":
+            word = word.translate(_RAISED)
+        elif kind == "sign":
+            word = _SIGNS.get(word, word)
+        if kind not in ("space", "module"):
+            found.append(Token(kind, word, at))
+        at = match.end()
+    return [*found, Token("end", "", len(text))]
+
+
+def exact_number(text: str, token: Token) -> Fraction:
+    """The rational that a numeral spells: 0.1 is 1/10."""
+    numeral = token.text.replace("−", "-")
+    digits, _, exponent = numeral.lower().partition("e")
+    if len(digits) > limits.DIGITS or len(exponent) > 6 or abs(int(exponent or 0)) > limits.DIGITS:
+        raise pointing_at(
+            text, token.at, f"This number has more than {limits.DIGITS} digits. Use a shorter one."
+        )
+    return Fraction(numeral)

@@ -1,0 +1,1 @@
+"""The search for a proof. It may guess freely: only `core` can make a theorem."""
