@@ -54,7 +54,7 @@ class Claim:
         return tuple(p for p in self.parameters if all(p not in c.names for c in self.conditions))
 
     def allows_size(self, size: int) -> bool:
-        """Whether points may have this many coordinates, by the domain and conditions on d alone."""
+        """Whether the domain, and the conditions on d alone, allow this many coordinates."""
         if self.domain.size is not None:
             return size == self.domain.size
         return size >= self.domain.smallest_size and all(

@@ -22,7 +22,7 @@ def choose_columns(
     """The tree that picks the columns, a domain for the wider point, and its condition on d."""
     if isinstance(columns, slice) and columns.stop is not None and columns.stop >= 0:
         columns = range(columns.start or 0, columns.stop, columns.step or 1)
-    chosen = list(columns) if isinstance(columns, Iterable) else [columns]
+    chosen: list[object] = list(columns) if isinstance(columns, Iterable) else [columns]
     picked = [int(c) for c in chosen if isinstance(c, numbers.Integral) and int(c) >= 0]
     if not picked or len(picked) != len(chosen):
         raise KernelcheckError(

@@ -104,13 +104,17 @@ def require_modest_numbers(tree: Node, text: str) -> None:
         if node.op not in ("pow", "factorial", "gamma"):
             continue
         size = None if node.args[-1].names else value_of(node.args[-1])
-        if size is not None and abs(size) > limits.EXPONENT:
+        if size is not None and max(size, -size) > limits.EXPONENT:
             what = "exponent" if node.op == "pow" else "argument"
             raise pointing_at(
                 text, node.at, f"This {what} is above the limit of {limits.EXPONENT}. Lower it."
             )
         base = value_of(node.args[0]) if node.op == "pow" and size is not None else None
-        if size and isinstance(base, Fraction) and _bits(base) * abs(size) > limits.CONSTANT_BITS:
+        if (
+            size
+            and isinstance(base, Fraction)
+            and _bits(base) * math.fabs(size) > limits.CONSTANT_BITS
+        ):
             raise pointing_at(
                 text, node.at, f"This number needs over {limits.CONSTANT_BITS} bits. Lower it."
             )

@@ -191,7 +191,7 @@ def _interval(text: str) -> Block:
     low = None if ends[0] == call("neg", call("inf")) else ends[0]
     high = None if ends[1] == call("inf") else ends[1]
     closed = text[0] == "[" and low is not None, text[-1] == "]" and high is not None
-    a, b = low and value_of(low), high and value_of(high)
+    a, b = (None if end is None else value_of(end) for end in (low, high))
     backwards = a is not None and b is not None and (a > b or (a == b and not all(closed)))
     if backwards or any(end and _infinite(end) for end in (low, high)):
         raise KernelcheckError(f"The interval {text!r} is empty. Put the smaller end first.")

@@ -14,10 +14,22 @@ Template = Callable[[Node, Node, Mapping[str, Node]], Node]
 """A named kernel: two points and its keyword arguments give a tree."""
 
 _SPELLINGS = {
-    "Abs": "abs", "fabs": "abs", "absolute": "abs", "ln": "log", "Gamma": "gamma",
-    "Min": "min", "minimum": "min", "Max": "max", "maximum": "max", "inner": "dot",
-    "jv": "besselj", "iv": "besseli", "kv": "besselk", "comb": "binomial",
-    "pow": "power", "product": "prod",
+    "Abs": "abs",
+    "fabs": "abs",
+    "absolute": "abs",
+    "ln": "log",
+    "Gamma": "gamma",
+    "Min": "min",
+    "minimum": "min",
+    "Max": "max",
+    "maximum": "max",
+    "inner": "dot",
+    "jv": "besselj",
+    "iv": "besseli",
+    "kv": "besselk",
+    "comb": "binomial",
+    "pow": "power",
+    "product": "prod",
     **{f"arc{f}": f"a{f}" for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
 }
 _CONSTANTS = {"pi": "pi", "E": "E", "inf": "inf", "oo": "inf"}
