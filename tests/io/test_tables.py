@@ -1,0 +1,252 @@
+import gzip
+import io
+import warnings
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kernelcheck import KernelcheckError, KernelcheckWarning
+from kernelcheck.io.grids import Layout
+from kernelcheck.io.tables import match, read_matrix, read_table
+
+CLEAN = "size,price,city\n0.5,1200.5,Zürich\n-1.25,30,Oslo\n2,0.125,Zürich\n"
+COLUMNS = {
+    "size": [0.5, -1.25, 2.0],
+    "price": [1200.5, 30.0, 0.125],
+    "city": ["Zürich", "Oslo", "Zürich"],
+}
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+NUMBERS = [[0.5, 1.0], [2.5, -3.0], [4.0, 1e-12]]
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(content, name="t.csv", reader=read_table, **layout):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return reader(path, Layout(**layout))
+
+    return read
+
+
+def values(table):
+    return table.complete().frame.to_dict(as_series=False)
+
+
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "bars": CLEAN.replace(",", " | "),
+    "aligned with spaces": CLEAN.replace(",", "    "),
+    "space after the comma": CLEAN.replace(",", ", "),
+    "decimal comma": GERMAN,
+    "quoted decimal comma": "\n".join(f'"{row}"' for row in GERMAN.split()).replace(";", '","'),
+    "thousands points": GERMAN.replace("1200", "1.200"),
+    "thousands spaces": GERMAN.replace("1200", "1\u00a0200"),
+    "thousands commas": CLEAN.replace("1200.5", '"1,200.5"'),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "exponents": CLEAN.replace("0.125", "1.25E-01"),
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "decomposed accents": CLEAN.replace("ü", "u\u0308", 1),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "title": "Prices, by city\n\n" + CLEAN,
+    "title padded by a spreadsheet": "Prices;;\n;;\n" + GERMAN,
+    "export details": "Exported:,2024\nRows:,3\n\n" + CLEAN,
+    "comments": "# made by hand, twice, today\n# v2\n" + CLEAN,
+    "group names": "numbers,,words\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n  \n,,\n"),
+    "padded names": CLEAN.replace("size,", " size ,"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "sep line": "sep=;\n" + GERMAN,
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "pandas index": pd.DataFrame(COLUMNS).to_csv(),
+    "R row numbers": '"size" "price" "city"\n"1" .5 1200.5 "Zürich"\n"2" -1.25 30 "Oslo"\n'
+    '"3" 2 0.125 "Zürich"\n',
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("way", SAVED)
+def test_every_way_to_save_a_table_gives_the_same_values(table, way):
+    assert values(table(SAVED[way])) == COLUMNS
+
+
+def test_parquet_excel_and_npy_keep_every_digit(table, tmp_path):
+    exact = COLUMNS | {"price": [1 / 3, 1.2345678901234e-12, 1.234]}
+    pl.DataFrame(exact).write_parquet(tmp_path / "t.parquet")
+    assert values(read_table(tmp_path / "t.parquet")) == exact
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet("notes").write("A1", "Read me")
+        sheet = book.add_worksheet("data")
+        sheet.write("B2", "A title")
+        for place, (name, column) in enumerate(exact.items()):
+            sheet.write_column(3, place + 1, [name, *column])
+    read = read_table(tmp_path / "t.xlsx")
+    assert values(read) == exact
+    assert read.file_rows.to_list() == [5, 6, 7]
+    with pytest.raises(KernelcheckError, match="Did you mean 'data'"):
+        read_table(tmp_path / "t.xlsx", Layout(sheet="dta"))
+    np.save(tmp_path / "t.npy", NUMBERS)
+    assert read_table(tmp_path / "t.npy").numbers().tolist() == NUMBERS
+
+
+@pytest.mark.parametrize("options", [{}, {"delimiter": ","}, {"header": "a b"}, {"header": "Run"}])
+def test_what_numpy_saves(table, options):
+    saved = io.BytesIO()
+    np.savetxt(saved, NUMBERS, **options)
+    read = table(saved.getvalue())
+    assert read.numbers().tolist() == NUMBERS
+    assert read.names == (["a", "b"] if options.get("header") == "a b" else ["0", "1"])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1\n2\n3\n", {"0": [1, 2, 3]}),
+        ("7", {"0": [7]}),
+        ("1,5\n2,5\n", {"0": [1, 2], "1": [5, 5]}),
+        ("x\n1,5\n2\n", {"x": [1.5, 2]}),
+        ("1;2,5\n3;4,5\n", {"0": [1, 3], "1": [2.5, 4.5]}),
+        ("0.5,cat\n1.5,dog\n", {"0": [0.5, 1.5], "1": ["cat", "dog"]}),
+        ("cat\ndog\ncat\n", {"0": ["cat", "dog", "cat"]}),
+        ("home town\nNew York\nSan Jose\n", {"home town": ["New York", "San Jose"]}),
+        ("x,tags\n1,a;b\n2,c;d\n", {"x": [1, 2], "tags": ["a;b", "c;d"]}),
+        ("x,y\n1,+\n2,-\n", {"x": [1, 2], "y": ["+", "-"]}),
+        ("x;y\n1,234;0,5\n", {"x": [1.234], "y": [0.5]}),
+        ("c\n1\n2\n3+\n1\n2\n3+\n", {"c": ["1", "2", "3+"] * 2}),
+        ('x,t\n1,"a\nb"\n2,"say ""hi"""\n', {"x": [1, 2], "t": ["a\nb", 'say "hi"']}),
+    ],
+)
+def test_small_tables(table, text, expected):
+    assert values(table(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x;y\n1,234;5\n2,345;6\n", r"'1,234' can be read in two ways. Pass --decimal"),
+        ("x\n1,5\n2,5\n", "can be read in two ways"),
+        ("x;y\n1,5;1\n2.5;2\n3,5;3\n", r"row 3 .*'2.5' has another decimal mark"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "row 2 has 4 cells, but the table has 2"),
+        ("0,1\n0.5,0.25\n1.5,2.5\n", "--header-row 1 if it is names"),
+        ("x\nabout 1\n2\n3\n", r"row 2 .*'about 1' is not a number"),
+        ("x,y\n1,2\n\n3,\n", r"row 4 of the file \(data row 1.*column 'y': the value is missing"),
+        ("x,y\nNA,NA\n1,2\n3,4\n", r"row 2 .*column 'x': the value is missing"),
+        ("NaN\n1\n2\n", r"row 1 .*missing"),
+        ('x\n0\n""\n2\n', r"row 3 .*missing"),
+        ("x,y\n1,2\n3\n4,5\n", r"row 3 .*column 'y'"),
+        ("x,y\n1,inf\n2,3\n", "not a finite number"),
+        ("x,y\n1,1e999\n2,3\n", "not a finite number"),
+        ("x,y\n1,12 kg\n2,13 kg\n", "Remove the units"),
+        ("x,x\n1,2\n", "two columns called 'x'"),
+        ('x,y\n1,"a\n2,b\n', "row 2: a quotation mark is never closed"),
+        ("x,y\n", "no rows of data"),
+        ("", "is empty"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x01", "not a text file"),
+        (b"PK\x03\x04 cut short", "cannot be read as a workbook"),
+        (b"PAR1\0 cut short", "not whole Parquet"),
+        (b"\x93NUMPY\x01", "cannot be read as an array"),
+    ],
+)
+def test_an_unclear_or_faulty_table_names_the_cause(table, text, cause):
+    with pytest.raises(KernelcheckError, match=cause):
+        table(text).complete()
+
+
+def test_options_settle_what_is_unclear(table):
+    assert values(table("x\n1,5\n2,5\n", decimal=",")) == {"x": [1.5, 2.5]}
+    assert values(table("T\n1,5\n2,5\n", separator=",")) == {"0": [1, 2], "1": [5, 5]}
+    assert values(table("x;y\n1,234;5\n", decimal=".")) == {"x": [1234], "y": [5]}
+    assert values(table("2019,2020\n1,2\n", header_row=1)) == {"2019": [1], "2020": [2]}
+    assert values(table("a\nb\n", header_row=0)) == {"0": ["a", "b"]}
+
+
+def test_pickled_objects_are_never_loaded(tmp_path):
+    np.save(tmp_path / "t.npy", np.array([{}], dtype=object))
+    with pytest.raises(KernelcheckError, match="plain numbers"):
+        read_table(tmp_path / "t.npy")
+
+
+def test_rows_are_dropped_only_on_request_and_only_for_used_columns(table):
+    read = table("x,y,note\n1,2,\n,4,a\n5,6,\n")
+    with pytest.warns(KernelcheckWarning, match="Dropped 1 of 3 rows"):
+        kept = read.select(["x", "y"]).complete(drop_missing=True)
+    assert kept.numbers().tolist() == [[1, 2], [5, 6]]
+    assert read.select(["y"]).complete().numbers().tolist() == [[2], [4], [6]]
+
+
+def test_columns_are_found_in_any_case_or_by_number(table):
+    read = table("Body Mass,SIZE,c\n1,2,3\n")
+    assert read.columns([" body_mass , size", "-1"]) == ["Body Mass", "SIZE", "c"]
+    with pytest.raises(KernelcheckError, match="Did you mean 'SIZE'"):
+        read.column("sise")
+
+
+def test_two_tables_are_matched_by_name(table):
+    first = table("a,b\n1,2\n", "a.csv")
+    assert match(first, table("B ,A\n4,3\n"))[1].numbers().tolist() == [[3, 4]]
+    assert match(first, table("3,4\n"))[1].numbers().tolist() == [[3, 4]]
+    with pytest.warns(KernelcheckWarning, match="has c"):
+        assert match(first, table("c,b,a\n5,4,3\n"))[1].numbers().tolist() == [[3, 4]]
+    with pytest.raises(KernelcheckError, match=r"a.csv has b; only .*t.csv has c"):
+        match(first, table("a,c\n3,4\n"))
+    with pytest.raises(KernelcheckError, match="cannot be paired"):
+        match(first, table("3,4,5\n"))
+    with pytest.raises(KernelcheckError, match="'word' is text"):
+        match(first, table("a,b\n3,word\n"))
+
+
+def test_a_matrix_keeps_its_gaps_and_loses_its_labels(table):
+    for labels in (None, ["a", "b"]):
+        text = pd.DataFrame([[1, 0.5], [0.5, 1]], labels, labels).to_csv()
+        assert table(text, reader=read_matrix).tolist() == [[1, 0.5], [0.5, 1]]
+    matrix = table("1,nan\ninf,1\n", reader=read_matrix)
+    assert np.isfinite(matrix).tolist() == [[True, False], [False, True]]
+
+
+def test_sample_data_needs_no_file(tmp_path):
+    from pathlib import Path
+
+    assert read_table(Path("sklearn:iris")).frame["target"].n_unique() == 3
+    with pytest.raises(KernelcheckError, match="Did you mean 'wine'"):
+        read_table(Path("sklearn:wines"))
+
+
+@given(
+    st.lists(st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 2), min_size=1),
+    st.sampled_from(",;\t| "),
+    st.booleans(),
+)
+def test_floats_come_back_exactly(tmp_path_factory, rows, separator, header):
+    lines = [["a", "b"]] * header + [list(map(repr, row)) for row in rows]
+    path = tmp_path_factory.getbasetemp() / "floats.csv"
+    path.write_text("\n".join(map(separator.join, lines)))
+    assert read_table(path).complete().numbers().tolist() == [list(row) for row in rows]
+
+
+PIECES = [*',;\t|" \n\n\n#:.-', "1", "0", "2.5", "1,5", "x", "y", "NA", "# ", "sep=", "\0", "é"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join).map(str.encode) | st.binary())
+def test_fuzz_any_bytes_give_a_table_or_a_message(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "fuzz.csv"
+    path.write_bytes(data)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", KernelcheckWarning)
+        try:
+            matrix = read_table(path).complete().numbers()
+        except KernelcheckError:
+            return
+    assert matrix.size
+    assert np.isfinite(matrix).all()
