@@ -9,13 +9,30 @@ from kernelcheck.errors import KernelcheckError, KernelcheckWarning
 from kernelcheck.version import __version__
 
 if TYPE_CHECKING:
+    from kernelcheck import catalog
     from kernelcheck.kernel import Kernel
+    from kernelcheck.language.vector_functions import (
+        delta,
+        dot,
+        gcd,
+        lcm,
+        norm,
+        prod,
+        sum,
+        vector,
+        x,
+        y,
+    )
     from kernelcheck.verdict.answer import Verdict
     from kernelcheck.verdict.checker import check
 
 # Each name loads its module on first use, so that checking a formula loads no solver.
 _HOMES = {
     "Kernel": "kernel",
+    **dict.fromkeys(
+        ("x", "y", "norm", "dot", "sum", "prod", "delta", "gcd", "lcm", "vector"),
+        "language.vector_functions",
+    ),
     "Verdict": "verdict.answer",
     "check": "verdict.checker",
 }
@@ -27,7 +44,18 @@ __all__ = [
     "KernelcheckWarning",
     "Verdict",
     "__version__",
+    "catalog",
     "check",
+    "delta",
+    "dot",
+    "gcd",
+    "lcm",
+    "norm",
+    "prod",
+    "sum",
+    "vector",
+    "x",
+    "y",
 ]
 
 

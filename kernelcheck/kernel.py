@@ -7,23 +7,16 @@ from fractions import Fraction
 from typing import Any
 
 from kernelcheck.errors import KernelcheckError, suggestion
-from kernelcheck.language.claim import Claim, read_claim, validate
-from kernelcheck.language.columns import choose_columns, common_domain, pull_back
+from kernelcheck.language import closure
+from kernelcheck.language.claim import Claim, as_printed, read_claim
+from kernelcheck.language.columns import choose_columns, pull_back, widened
 from kernelcheck.language.conditions import parse_condition
 from kernelcheck.language.constants import exact, value_of
 from kernelcheck.language.domain import Domain, parse_domain
 from kernelcheck.language.named import NAMED_KERNELS
 from kernelcheck.language.parser import parse
 from kernelcheck.language.tokens import plain_name
-from kernelcheck.language.tree import (
-    Node,
-    X,
-    Y,
-    call,
-    name,
-    number,
-    with_own_limits,
-)
+from kernelcheck.language.tree import Node, X, call, number
 
 
 class Kernel:
@@ -40,11 +33,13 @@ class Kernel:
     __array_ufunc__ = None  # A NumPy number on the left defers to __rmul__.
 
     def __init__(self, formula: Any, domain: str = "R^d", params: Iterable[str] = ()) -> None:
+        params = _conditions(params)
         if not isinstance(formula, str):
-            from kernelcheck.language.symbolic import from_sympy
+            from kernelcheck.language.symbolic import assumed_domain, from_sympy
 
+            domain = assumed_domain(formula, domain)
             formula, assumed = from_sympy(formula)
-            params = [*assumed, *([params] if isinstance(params, str) else params)]
+            params = [*assumed, *params] if isinstance(params, list | tuple) else params
         self._set(read_claim(formula, domain, params, NAMED_KERNELS), {})
 
     def _set(self, template: Claim, values: Mapping[str, Fraction]) -> None:
@@ -52,7 +47,7 @@ class Kernel:
         """The claim with every parameter left as a name."""
         self.values = dict(values)
         """The parameters that `bind` has given a number."""
-        self.claim = template.with_values(values)
+        self.claim = as_printed(template.with_values(values)) if values else template
         """What `check` decides: the template with those numbers put in."""
 
     @classmethod
@@ -84,6 +79,11 @@ class Kernel:
     def __repr__(self) -> str:
         params = f", params={self.params!r}" if self.params else ""
         return f"Kernel({self.formula!r}, domain={self.domain!r}{params})"
+
+    def _repr_latex_(self) -> str:
+        from kernelcheck.language.latex import claim_latex
+
+        return f"${claim_latex(self.claim)}$"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Kernel) and self.claim == other.claim
@@ -144,7 +144,7 @@ class Kernel:
         return _combine("add", self, other)
 
     def __radd__(self, other: Operand) -> Kernel:
-        return self if other == 0 else _combine("add", other, self)
+        return self if isinstance(other, int) and other == 0 else _combine("add", other, self)
 
     def __sub__(self, other: Operand) -> Kernel:
         return _combine("sub", self, other)
@@ -164,6 +164,12 @@ class Kernel:
     def __pow__(self, other: Operand) -> Kernel:
         return _combine("pow", self, other)
 
+    def __rtruediv__(self, other: Operand) -> Kernel:
+        return _combine("div", other, self)
+
+    def __rpow__(self, other: Operand) -> Kernel:
+        return _combine("pow", other, self)
+
     def __neg__(self) -> Kernel:
         return self._with(call("neg", self.template.tree))
 
@@ -173,86 +179,76 @@ class Kernel:
 
     def normalized(self) -> Kernel:
         """k(x, y) / sqrt(k(x, x) k(y, y)), which is 1 on the diagonal."""
-        tree = self.template.tree
-        at_x = tree.substitute({"y": X})
-        scale = call("sqrt", call("mul", at_x, at_x.substitute({"x": Y})))
-        return self._with(call("div", tree, scale))
+        return self._with(closure.normalized(self.template))
 
-    def pullback(self, mapping: Any, domain: str | None = None) -> Kernel:
+    def pullback(
+        self, mapping: Any, domain: str | None = None, params: Iterable[str] = ()
+    ) -> Kernel:
         """k(A(x), A(y)), where `mapping` is A as a formula in x, such as "[cos(x), sin(x)]".
 
-        `domain` is the domain of the new kernel, and defaults to this one's. The result is checked
-        like any other formula, so A need not be known to land in the old domain.
+        A may also be a matrix. `domain` is the domain of the new kernel, and defaults to this
+        one's; `params` are conditions on the parameters of A. The result is checked like any other
+        formula, so A need not be known to land in the old domain.
         """
+        needs = list(_conditions(params))
         if not isinstance(mapping, str):
-            from kernelcheck.language.symbolic import from_sympy
+            from kernelcheck.language.symbolic import map_from_sympy
 
-            mapping = from_sympy(mapping)[0]
+            mapping, assumed, size = map_from_sympy(mapping)
+            needs += assumed
+            domain = domain or (f"R^{size}" if size else None)
         image = parse(mapping)
         if "y" in image.names:
             raise KernelcheckError(f"The map {mapping!r} names y. Write it in x alone.")
-        return self._pulled(image, self.template.domain if domain is None else parse_domain(domain))
+        return self._pulled(image, parse_domain(domain or str(self.template.domain)), needs)
 
     def on(self, columns: int | slice | Sequence[int], domain: str | None = None) -> Kernel:
         """This kernel on the chosen columns of a wider point. Columns count from 0."""
-        image, wide, needs = choose_columns(columns, self.template.domain)
-        if domain is None:
-            return self._pulled(image, wide, needs)
-        return self._pulled(image, parse_domain(domain))
+        image, least = choose_columns(columns)
+        wide = widened(self.template.domain) if domain is None else parse_domain(domain)
+        if least > (wide.size or least):
+            raise KernelcheckError(f"{wide} has no column {least - 1}. Columns count from 0.")
+        return self._pulled(image, wide, [f"d >= {least}"] * (least > 1 and not wide.size))
 
     def tensor(self, other: Kernel, sizes: tuple[int, int] | None = None) -> Kernel:
         """This kernel on the first coordinates, times `other` on the rest.
 
         `sizes` says how many coordinates each takes, where a domain has every dimension.
         """
+        if not isinstance(other, Kernel):
+            raise KernelcheckError("A tensor product takes two formula kernels. Use on(…) and *.")
         first, second = sizes or (self.template.domain.size, other.template.domain.size)
         if first is None or second is None:
             raise KernelcheckError(
                 "A tensor product needs the number of coordinates of each factor. "
                 "Give it, as in k1.tensor(k2, sizes=(2, 1))."
             )
-        blocks = (
-            self.template.sized(first).domain.blocks + other.template.sized(second).domain.blocks
-        )
-        both = Domain(blocks)
+        sized = self.claim.sized(first), other.claim.sized(second)
+        both = Domain(sized[0].domain.blocks + sized[1].domain.blocks)
         left = self._pulled(Node("slice", (X,), (None, first)), both)
         return left * other._pulled(Node("slice", (X,), (first, None)), both)
 
     def _pulled(self, image: Node, domain: Domain, needs: Sequence[str] = ()) -> Kernel:
-        pulled = pull_back(self.template, image, domain, tuple(map(parse_condition, needs)))
-        validate(pulled)
-        return Kernel.from_claim(pulled, self.values)
+        template, values = closure.stepping_aside((self.template, self.values), image.names)
+        pulled = pull_back(template, image, domain, tuple(map(parse_condition, needs)))
+        return _built(pulled, {key: values[key] for key in values if key in pulled.parameters})
 
     def _with(self, tree: Node) -> Kernel:
-        template = Claim(tree, self.template.domain, self.template.conditions)
-        validate(template)
-        return Kernel.from_claim(template, self.values)
+        return _built(Claim(tree, self.template.domain, self.template.conditions), self.values)
 
 
 Operand = Kernel | float | Fraction | str
 
 
 def _combine(op: str, left: Operand, right: Operand) -> Kernel:
-    """A free parameter is shared by name. A bound one belongs to its own kernel, and is renamed."""
+    if any(hasattr(k, "__kernelcheck__") for k in (left, right)):
+        return NotImplemented  # type: ignore[no-any-return]
     a, b = _as_kernel(left, right), _as_kernel(right, left)
-    taken = {*a.template.parameters, *b.template.parameters}
-    for key in sorted(set(a.template.parameters) & set(b.template.parameters)):
-        fresh = next(f"{key}_{i}" for i in range(2, len(taken) + 3) if f"{key}_{i}" not in taken)
-        taken.add(fresh)
-        if key in b.values:
-            b = _renamed(b, key, fresh)
-        elif key in a.values:
-            a = _renamed(a, key, fresh)
-    domain = common_domain(a.template.domain, b.template.domain)
-    claims = [k.template.sized(domain.size) if domain.size else k.template for k in (a, b)]
-    first, second = with_own_limits([claim.tree for claim in claims])
-    if op == "sub":
-        op, second = "add", call("neg", second)
-    flat = first.args if op == first.op and op in ("add", "mul") else (first,)
-    conditions = tuple(dict.fromkeys(claims[0].conditions + claims[1].conditions))
-    template = Claim(call(op, *flat, second), domain, conditions)
-    validate(template)
-    return Kernel.from_claim(template, a.values | b.values)
+    return _built(*closure.combine(op, (a.template, a.values), (b.template, b.values)))
+
+
+def _built(template: Claim, values: Mapping[str, Fraction]) -> Kernel:
+    return Kernel.from_claim(as_printed(template), values)
 
 
 def _as_kernel(operand: Operand, partner: Operand) -> Kernel:
@@ -260,11 +256,19 @@ def _as_kernel(operand: Operand, partner: Operand) -> Kernel:
         return operand
     assert isinstance(partner, Kernel)
     if isinstance(operand, str) or hasattr(operand, "free_symbols"):
-        return Kernel(operand, str(partner.template.domain))
+        template = partner.template
+        on_d = [c.text for c in template.conditions if c.names == {"d"}]
+        return Kernel(operand, str(template.domain), on_d if template.d_is_size else ())
     constant = number(exact(operand, "The other operand of a kernel"))
     return Kernel.from_claim(Claim(constant, partner.template.domain))
 
 
-def _renamed(kernel: Kernel, old: str, new: str) -> Kernel:
-    values = {new if key == old else key: value for key, value in kernel.values.items()}
-    return Kernel.from_claim(kernel.template.substitute({old: name(new)}), values)
+def _conditions(params: Any) -> Any:
+    """Conditions as text, from text or from SymPy's inequalities."""
+    if isinstance(params, str) or hasattr(params, "free_symbols"):
+        params = [params]
+    if not isinstance(params, list | tuple) or all(isinstance(p, str) for p in params):
+        return params
+    from kernelcheck.language.symbolic import conditions_of
+
+    return [text for p in params for text in ([p] if isinstance(p, str) else conditions_of(p))]

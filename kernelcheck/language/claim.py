@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import pairwise
+from functools import lru_cache
+from itertools import islice
 
 from kernelcheck.errors import KernelcheckError, pointing_at
 from kernelcheck.language import limits
 from kernelcheck.language.conditions import Condition, parse_condition
-from kernelcheck.language.constants import require_modest_numbers
+from kernelcheck.language.constants import require_modest_numbers, value_of
 from kernelcheck.language.domain import Domain, parse_domain
-from kernelcheck.language.parser import Template, parse
-from kernelcheck.language.printer import show
-from kernelcheck.language.tokens import tokens
+from kernelcheck.language.parser import Reader, Template, parse
+from kernelcheck.language.printer import numeral, show
 from kernelcheck.language.tree import POINTS, Node, number
-from kernelcheck.language.vectors import ShapeError, require_number
+from kernelcheck.language.vectors import ShapeError, entry_count, require_number
 
 _SIZES_TRIED = 4096
 
@@ -78,7 +78,7 @@ class Claim:
             size = {"d": Fraction(self.domain.size)} if self.domain.size and self.d_is_size else {}
             if condition.holds({**size, **values}) is False:
                 given = ", ".join(
-                    f"{n} = {float(values[n]):g}" for n in values if n in condition.names
+                    f"{n} = {numeral(values[n])[:30]}" for n in values if n in condition.names
                 )
                 raise KernelcheckError(
                     f"The condition {condition.text!r} fails for {given or self.domain}. "
@@ -124,29 +124,50 @@ def read_claim(
     texts = list(params)
     if len(texts) > limits.CONDITIONS:
         raise KernelcheckError(f"A claim has at most {limits.CONDITIONS} conditions. Drop some.")
-    tree = parse(formula, kernels)
-    words = tokens(formula)
-    expanded = kernels is not None and any(
-        word.text in kernels and after.text == "(" for word, after in pairwise(words)
-    )
-    conditions = tuple(map(parse_condition, texts))
-    claim = Claim(tree, parse_domain(domain), conditions, "" if expanded else formula.strip())
+    reader = Reader(formula, kernels)
+    tree = reader.formula()
+    if tree.names >= {"X", "Y"} and not tree.names & POINTS:
+        raise pointing_at(formula, formula.index("X"), "Write the points x and y in lower case.")
+    claim = Claim(tree, parse_domain(domain), tuple(map(parse_condition, texts)), formula.strip())
     validate(claim, formula)
-    return claim
+    if not reader.called:
+        return claim
+    sizes = telling_sizes(claim)
+
+    def counted(node: Node) -> Node:
+        is_count = node.op == "sum" and node.args[0].op == "pow"
+        if is_count and node.args[0].args[1] == number(0) and _only_picks(node.args[0].args[0]):
+            return entry_count(node.args[0].args[0], sizes)
+        return node
+
+    return as_printed(Claim(tree.rewrite(counted), claim.domain, claim.conditions))
 
 
-def validate(claim: Claim, text: str | None = None) -> None:
+def _only_picks(tree: Node) -> bool:
+    """Whether a vector is defined everywhere, so that only its length matters in v**0."""
+    safe = ("name", "num", "index", "slice", "list", "add", "neg", "mul", "sin", "cos", "exp")
+    return all(
+        node.op in safe or (node.op == "div" and value_of(node.args[1])) for node in tree.walk()
+    )
+
+
+def as_printed(claim: Claim) -> Claim:
+    """A claim that was built and not typed, validated, and exactly as its text reads back."""
+    tree = parse(claim.formula)
+    printed = Claim(tree, parse_domain(str(claim.domain)), claim.conditions, claim.formula)
+    validate(printed, claim.formula)
+    return printed
+
+
+def validate(claim: Claim, text: str) -> None:
     """Raise unless the formula comes out as one number in every dimension of the claim."""
-    if text is None:
-        text = claim.formula
-        claim = Claim(parse(text), claim.domain, claim.conditions, text)
     require_modest_numbers(claim.tree, text)
     for size in telling_sizes(claim):
         try:
             require_number(claim.tree, size)
         except ShapeError as error:
             message = str(error)
-            if claim.domain.size is None:
+            if claim.domain.size is None and "norm(v)" not in message:
                 message += (
                     f" The domain {claim.domain} includes d = {size}: name the dimension that you "
                     "mean, as in R^2, or add a condition such as d >= 2."
@@ -165,15 +186,19 @@ def telling_sizes(claim: Claim) -> list[int]:
             reach += sum(abs(end or 0) for end in ends)
         elif node.op == "list":
             reach += len(node.args)
-    sizes = []
-    for size in range(1, _SIZES_TRIED):
-        if claim.allows_size(size):
-            sizes.append(size)
-            if len(sizes) >= min(reach, 24):
-                return [*sizes, *filter(claim.allows_size, [size + reach])]
+    on_d = tuple(c for c in claim.conditions if c.names == {"d"})
+    sizes = _smallest_sizes(claim.domain.smallest_size, on_d)[:reach]
     if not sizes:
         raise KernelcheckError(
             f"No dimension d below {_SIZES_TRIED} meets the conditions on d. Remove one of them, "
             "or name the dimension in the domain, as in R^3."
         )
-    return sizes
+    return [*sizes, *filter(claim.allows_size, [sizes[-1] + reach])]
+
+
+@lru_cache(maxsize=256)
+def _smallest_sizes(start: int, on_d: tuple[Condition, ...]) -> tuple[int, ...]:
+    work = 1 + sum(test.count for c in on_d for test in c.tests)
+    sizes = range(start, min(_SIZES_TRIED, start + 24 + limits.NODES // work))
+    allowed = (n for n in sizes if all(c.holds({"d": Fraction(n)}) is not False for c in on_d))
+    return tuple(islice(allowed, 24))

@@ -16,6 +16,7 @@ from kernelcheck.language.parser import parse
 from kernelcheck.language.tree import Node
 
 Number = Fraction | float
+_BITS = int((limits.DIGITS - 1) * math.log2(10))
 
 COMPARE: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -85,14 +86,22 @@ def value_of(tree: Node, values: Mapping[str, Number] | None = None) -> Number |
         result: Number = _OPERATIONS[tree.op](*args)
     except (ArithmeticError, ValueError):
         return None
-    return None if isinstance(result, float) and not math.isfinite(result) else result
+    if isinstance(result, Fraction):
+        return result if _bits(result) <= 2 * limits.CONSTANT_BITS else None
+    return result if math.isfinite(result) else None
 
 
 def exact(value: object, what: str) -> Fraction:
     """A user's number as a rational. A float means its shortest decimal: 0.1 is 1/10."""
     found: object = value_of(parse(value)) if isinstance(value, str) else value
+    if getattr(found, "shape", None) == () and hasattr(found, "item"):
+        found = found.item()
+    if getattr(found, "is_number", False) and not isinstance(found, numbers.Rational):
+        found = float(found) if getattr(found, "is_real", False) else None  # type: ignore[arg-type]
     if isinstance(found, numbers.Rational):
-        return Fraction(int(found.numerator), int(found.denominator))
+        if _bits(fraction := Fraction(int(found.numerator), int(found.denominator))) < _BITS:
+            return fraction
+        raise KernelcheckError(f"{what} has more than {limits.DIGITS} digits. Round it.")
     if isinstance(found, numbers.Real | Decimal) and math.isfinite(found):
         return Fraction(repr(float(found)))
     raise KernelcheckError(f"{what} must be a finite number, but it is {value!r}.")

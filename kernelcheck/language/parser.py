@@ -7,42 +7,30 @@ from itertools import pairwise
 
 from kernelcheck.errors import KernelcheckError, pointing_at, suggestion
 from kernelcheck.language import limits
+from kernelcheck.language.spellings import CONSTANTS, SHORTHANDS, SYNONYMS
 from kernelcheck.language.tokens import Token, exact_number, tokens
-from kernelcheck.language.tree import ARITY, COMPARISONS, POINTS, Node, joined, number
+from kernelcheck.language.tree import (
+    ARITY,
+    COMPARISONS,
+    POINTS,
+    Node,
+    call,
+    has_jumps,
+    joined,
+    may_have_holes,
+    number,
+)
 
 Template = Callable[[Node, Node, Mapping[str, Node]], Node]
 """A named kernel: two points and its keyword arguments give a tree."""
 
-_SPELLINGS = {
-    "Abs": "abs",
-    "fabs": "abs",
-    "absolute": "abs",
-    "ln": "log",
-    "Gamma": "gamma",
-    "Min": "min",
-    "minimum": "min",
-    "Max": "max",
-    "maximum": "max",
-    "inner": "dot",
-    "jv": "besselj",
-    "iv": "besseli",
-    "kv": "besselk",
-    "comb": "binomial",
-    "pow": "power",
-    "product": "prod",
-    **{f"arc{f}": f"a{f}" for f in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
-}
-_CONSTANTS = {"pi": "pi", "E": "E", "inf": "inf", "oo": "inf"}
 _USABLE_AS_PARAMETERS = frozenset({"gamma", "beta", "delta", "limit"})
+_FUNCTIONS = frozenset(ARITY).union(op for op, _ in SHORTHANDS)
 
 
 def parse(text: str, kernels: Mapping[str, Template] | None = None) -> Node:
     """The tree of a formula, which may call the named `kernels`."""
-    reader = Reader(text, kernels)
-    reader.skip_heading()
-    tree = reader.expression()
-    reader.finish()
-    return tree
+    return Reader(text, kernels).formula()
 
 
 class Reader:
@@ -56,6 +44,20 @@ class Reader:
         self.tokens = tokens(text)
         self.index = 0
         self.nesting = 0
+        self.called: list[Node] = []
+        """What the named kernels in the text stand for."""
+        self.jumps_anywhere = False
+
+    def formula(self) -> Node:
+        """The whole text. Where it has a jump, each named kernel fills its own holes."""
+        self.skip_heading()
+        start = self.index
+        tree = self.expression()
+        self.finish()
+        if any(map(may_have_holes, self.called)) and has_jumps(tree):
+            self.index, self.jumps_anywhere = start, True
+            tree = self.expression()
+        return tree
 
     def peek(self, ahead: int = 0) -> Token:
         return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
@@ -82,7 +84,10 @@ class Reader:
             before = self.tokens[self.index - 1].text
             if token.text == "if":
                 return self.error(token.at, "Write a choice as where(a < b, u, v).")
-            return self.error(token.at, f"An operator is missing. Write {before}*{token.text}.")
+            product = f"{before}*{token.text}"
+            if self.tokens[self.index - 2].text == "/":
+                product += ", with brackets around all that divides"
+            return self.error(token.at, f"An operator is missing. Write {product}.")
         return self.error(token.at, f"{wanted}, but found {token.text!r}.")
 
     def finish(self) -> None:
@@ -93,9 +98,11 @@ class Reader:
             raise self.unexpected("Expected the end")
 
     def skip_heading(self) -> None:
-        """Pass over a leading `k(x, y) =`."""
+        """Pass over a leading `k(x, y) =` or `k =`."""
         words = [self.peek(i).text for i in range(7)]
-        if self.peek().kind == "name" and words[1::2] == ["(", ",", ")"] and words[6] == "=":
+        if words[0] in ("k", "K") and words[1] == "=":
+            self.index = 2
+        elif self.peek().kind == "name" and words[1::2] == ["(", ",", ")"] and words[6] == "=":
             if words[2:5:2] != ["x", "y"]:
                 raise self.error(self.peek(2).at, "Call the two points x and y.")
             self.index = 7
@@ -137,16 +144,16 @@ class Reader:
     def term(self) -> Node:
         at = self.peek().at
         factors = [self.signed()]
-        while sign := self.take("*", "/", "@", "·"):
-            right = self.signed()
-            if sign.text == "·" and _is_point(factors[-1]) and _is_point(right):
-                factors[-1] = self.node("dot", [factors[-1], right], sign.at)
+        while sign := self.take("*", "/", "@", "·", "."):
+            left, right = factors[-1], self.signed()
+            if sign.text in "·." and _is_point(left) and _is_point(right):
+                factors[-1] = self.node("dot", [left, right], sign.at)
+            elif sign.text == "." or (sign.text == "·" and _may_be_inner_product(left, right)):
+                raise self.error(sign.at, "This dot can be read in two ways. Write dot(u, v) or *.")
             elif sign.text in "*·":
                 factors.append(right)
             elif sign.text == "/":
                 factors = [self.node("div", [joined("mul", factors), right], sign.at)]
-            elif right.op == "name" and right.value == "T":
-                raise self.error(right.at, "Points need no transpose. Write dot(x, y).")
             else:
                 factors = [self.node("dot", [joined("mul", factors), right], sign.at)]
         return factors[0] if len(factors) == 1 else self.node("mul", factors, at)
@@ -166,16 +173,35 @@ class Reader:
 
     def power(self) -> Node:
         base = self.atom()
-        while bracket := self.take("["):
-            base = self.subscript(base, bracket.at)
+        while self.peek().text == "[" or (self.peek().text == "." and self.is_method()):
+            base = self.method(base) if self.take(".") else self.subscript(base)
         if (raised := self.peek()).kind == "raised":
             self.index += 1
             base = self.node("pow", [base, number(exact_number(self.text, raised))], raised.at)
         if sign := self.take("**"):
+            if self.peek().text == "T" and self.peek(1).kind == "name":
+                raise self.error(sign.at, "Points need no transpose. Write dot(x, y).")
             return self.node("pow", [base, self.signed()], sign.at)
         return base
 
-    def subscript(self, vector: Node, at: int) -> Node:
+    def is_method(self) -> bool:
+        word = self.peek(1).text
+        return word == "T" or (word in ("dot", "sum", "prod") and self.peek(2).text == "(")
+
+    def method(self, vector: Node) -> Node:
+        """x.T, x.dot(y), v.sum() and v.prod(), as in NumPy."""
+        token = self.peek()
+        self.index += 1
+        if token.text == "T":
+            return vector
+        self.expect("(")
+        args = [vector, self.expression()] if token.text == "dot" else [vector]
+        self.expect(")")
+        return self.node(token.text, args, token.at)
+
+    def subscript(self, vector: Node) -> Node:
+        at = self.peek().at
+        self.index += 1
         start = self.position()
         if self.take(":"):
             tree = self.node("slice", [vector], at, (start, self.position()))
@@ -246,35 +272,43 @@ class Reader:
 
     def named(self, token: Token) -> Node:
         word = token.text
-        if word in _CONSTANTS:
-            return self.node(_CONSTANTS[word], [], token.at)
+        word = "E" if token.module and word == "e" else word
+        if word in CONSTANTS:
+            return self.node(CONSTANTS[word], [], token.at)
         if word in ARITY and word not in _USABLE_AS_PARAMETERS:
             raise self.error(token.at, f"{word} is a function. Write {word}(…).")
+        if token.module and (token.module != "kc." or word not in POINTS):
+            raise self.error(token.at, f"{token.module}{word} is not known here. Write its value.")
         if word == "lambda" and self.peek().kind == "name":
             raise self.error(token.at, "Write the formula alone, with x and y for the points.")
         return self.node("name", [], token.at, word)
 
     def application(self, token: Token) -> Node:
-        op = _SPELLINGS.get(token.text, token.text)
-        if op not in ARITY and op != "power" and op not in self.kernels:
+        op = SYNONYMS.get(token.text, token.text)
+        if op not in _FUNCTIONS and op not in self.kernels:
             hint = suggestion(op, [*ARITY, *self.kernels])
             raise self.error(
                 token.at, f"There is no function {op!r}.{hint} For a product, write {op}*(…)."
             )
-        if op == "sinc" and self.text[: token.at].endswith(("np.", "numpy.", "torch.", "special.")):
+        if op == "sinc" and token.module.endswith(("np.", "numpy.", "torch.", "special.")):
             raise self.error(token.at, "That library's sinc(t) is written sinc(pi*t) here.")
         args, keywords = self.arguments(op)
-        if op not in ARITY and op != "power":
+        if op not in _FUNCTIONS:
             return self.named_kernel(token, args, keywords)
         if op == "norm" and len(keywords) == 1 and set(keywords) <= {"ord", "p"}:
             args.append(keywords.popitem()[1])
-        counts = ARITY.get(op, (2,))
+        if (op, len(args)) in SHORTHANDS and not keywords:
+            return self.placed(SHORTHANDS[op, len(args)](*args), token)
+        if op in ("min", "max") and len(args) == 1:
+            cure = "The largest absolute coordinate is norm(v, inf)."
+            raise self.error(token.at, f"{op} takes 2 arguments, and compares them. {cure}")
+        counts = ARITY.get(op) or tuple(count for word, count in SHORTHANDS if word == op)
         if keywords or len(args) not in counts:
             wanted = " or ".join(map(str, counts))
             raise self.error(
                 token.at, f"{op} takes {wanted} argument{'s' * (counts != (1,))}, without names."
             )
-        return self.node("pow" if op == "power" else op, args, token.at)
+        return self.node(op, args, token.at)
 
     def arguments(self, op: str) -> tuple[list[Node], dict[str, Node]]:
         args: list[Node] = []
@@ -304,8 +338,20 @@ class Reader:
             tree = self.kernels[token.text](args[0], args[1], keywords)
         except KernelcheckError as error:
             raise self.error(token.at, str(error)) from None
-        tree = self.bounded(tree, token.at)
-        return tree.rewrite(lambda n: Node(n.op, n.args, n.value, token.at))
+        self.called.append(self.bounded(tree, token.at))
+        if self.jumps_anywhere and may_have_holes(tree):
+            tree = call("limit", tree)
+        return self.placed(tree, token)
+
+    def placed(self, tree: Node, token: Token) -> Node:
+        """A tree that was not typed, with its errors pointing at the word that stands for it."""
+        return self.bounded(tree, token.at).rewrite(lambda n: Node(n.op, n.args, n.value, token.at))
+
+
+def _may_be_inner_product(left: Node, right: Node) -> bool:
+    """Whether a dot stands between two points, as in 1/x·y or x·y**2, but one is taken already."""
+    last = left.args[1] if left.op == "div" else left
+    return _is_point(last) and _is_point(right.args[0] if right.op == "pow" else right)
 
 
 def _is_point(tree: Node) -> bool:

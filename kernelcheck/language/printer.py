@@ -19,7 +19,7 @@ def numeral(value: Fraction) -> str:
         return str(value.numerator)
     places = value.denominator.bit_length()
     scaled = abs(value) * 10**places
-    if scaled.denominator != 1 or places > 400:
+    if scaled.denominator != 1 or scaled.numerator.bit_length() > 1500 or places > 400:
         return str(value)
     digits = str(scaled.numerator).rjust(places + 1, "0")
     return f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:].rstrip('0')}"

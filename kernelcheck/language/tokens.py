@@ -23,16 +23,18 @@ _SIGNS = {
     "≤": "<=",
     "≥": ">=",
     "≠": "!=",
-    ".": "@",
+    ":=": "=",
 }
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
+_LOWERED = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 _TOKEN = re.compile(
     r"""(?P<space>[\s\u200b\ufeff]+)
     |(?P<raised>[⁻⁺]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+)
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
     |(?P<module>(?:(?:np|numpy|math|sympy|sp|scipy|special|linalg|torch|jnp|kc)\.)+(?=[A-Za-z]))
+    |(?P<lowered>[₀-₉]+)
     |(?P<name>[^\W\d⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ][^\W⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ]*|∞)
-    |(?P<sign>\*\*|<=|>=|==|!=|[-+*/^@.()\[\],:<>=|√−–‐‑×∗·⋅∙‖∥⟨〈⟩〉÷⁄≤≥≠])""",
+    |(?P<sign>\*\*|<=|>=|==|!=|:=|[-+*/^@.()\[\],:<>=|√−–‐‑×∗·⋅∙‖∥⟨〈⟩〉÷⁄≤≥≠])""",
     re.VERBOSE,
 )
 _HINTS = {
@@ -51,6 +53,7 @@ class Token:
     kind: str  # number, raised, name, sign or end
     text: str
     at: int
+    module: str = ""  # Such as "np." before a name.
 
 
 def plain_name(text: str) -> str:
@@ -75,22 +78,32 @@ def tokens(text: str) -> list[Token]:
         )
     found = []
     at = 0
+    module = ""
     while at < len(text):
         match = _TOKEN.match(text, at)
         if match is None:
-            hint = _HINTS.get(text[at], "Remove it.")
+            plain = unicodedata.normalize("NFKC", text[at])
+            usable = plain != text[at] and plain.isascii() and plain.strip()
+            hint = _HINTS.get(text[at], f"Write {plain!r}." if usable else "Remove it.")
             raise pointing_at(text, at, f"{text[at]!r} has no meaning in a formula. {hint}")
         kind, word = str(match.lastgroup), match[0]
         if kind == "name":
+            if re.fullmatch("xy|yx|π[^\\W\\d_]+|[^\\W\\d_]+π|[α-ω][xy]", word):
+                raise pointing_at(text, at, f"An operator is missing. Write {'*'.join(word)}.")
             word = plain_name(word)
-            if not word.isidentifier() or any(c in "½¼¾⅓⅔" for c in match[0]):
+            if not word.isidentifier() or plain_name(word) != word:
                 raise pointing_at(text, at, "This is not a name. Write a fraction as (1/2).")
+            if word[0] in "xy" and match[0][1:].translate(_LOWERED) != match[0][1:]:
+                raise pointing_at(text, at, f"Write a coordinate as {word[0]}[0], counting from 0.")
+        elif kind == "lowered":
+            kind, word = "name", "_" + word.translate(_LOWERED)
         elif kind == "raised":
             word = word.translate(_RAISED)
         elif kind == "sign":
             word = _SIGNS.get(word, word)
         if kind not in ("space", "module"):
-            found.append(Token(kind, word, at))
+            found.append(Token(kind, word, at, module))
+        module = word if kind == "module" else ""
         at = match.end()
     return [*found, Token("end", "", len(text))]
 
@@ -99,7 +112,7 @@ def exact_number(text: str, token: Token) -> Fraction:
     """The rational that a numeral spells: 0.1 is 1/10."""
     numeral = token.text.replace("−", "-")
     digits, _, exponent = numeral.lower().partition("e")
-    if len(digits) > limits.DIGITS or len(exponent) > 6 or abs(int(exponent or 0)) > limits.DIGITS:
+    if len(exponent) > 6 or len(digits) + abs(int(exponent or 0)) > limits.DIGITS:
         raise pointing_at(
             text, token.at, f"This number has more than {limits.DIGITS} digits. Use a shorter one."
         )

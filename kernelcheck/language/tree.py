@@ -27,6 +27,7 @@ ARITY: dict[str, tuple[int, ...]] = {
     "where": (3,),
 }
 POINTS = frozenset({"x", "y"})
+_POLES = frozenset({"log", "tan", "atanh", "gamma", "factorial", "beta", "binomial"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,18 +119,22 @@ def joined(op: str, items: list[Node]) -> Node:
 
 def has_jumps(tree: Node) -> bool:
     """Whether the formula uses a function that is not continuous."""
-    return any(node.op in JUMPS and node.names & POINTS for node in tree.walk())
+    return any(
+        node.names & POINTS
+        and (node.op in JUMPS or (node.op == "pow" and node.args[0] == number(0)))
+        for node in tree.walk()
+    )
 
 
 def may_have_holes(tree: Node) -> bool:
     """Whether some pair of points might need a limit. False is certain; True is not."""
     if tree.op == "limit" or not tree.names & POINTS:
         return False
-    if tree.op in ("div", "besselk") and tree.args[1].names & POINTS:
+    if tree.op in ("div", "besselj", "besseli", "besselk") and tree.args[1].names & POINTS:
         return True
     if tree.op == "pow" and tree.args[0].names & POINTS and tree.args[1].op != "num":
         return True
-    return tree.op in ("log", "tan", "atanh", "gamma") or any(map(may_have_holes, tree.args))
+    return tree.op in _POLES or any(map(may_have_holes, tree.args))
 
 
 def with_own_limits(parts: list[Node]) -> list[Node]:
@@ -138,9 +143,11 @@ def with_own_limits(parts: list[Node]) -> list[Node]:
     The limit of a whole formula skips a jump that sits on a hole: without this, a nugget added to
     a Matérn kernel would vanish.
     """
-    if not any(map(has_jumps, parts)):
-        return parts
-    return [call("limit", p) if may_have_holes(p) and not has_jumps(p) else p for p in parts]
+    jumps = list(map(has_jumps, parts))
+    return [
+        call("limit", part) if sum(jumps) > own and may_have_holes(part) else part
+        for part, own in zip(parts, jumps, strict=True)
+    ]
 
 
 X, Y = name("x"), name("y")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kernelcheck.errors import KernelcheckError
-from kernelcheck.language.tree import POINTS, REDUCTIONS, Node, call, joined, number
+from kernelcheck.language.tree import POINTS, REDUCTIONS, Node, call, joined, name, number
 
 
 class ShapeError(KernelcheckError):
@@ -55,11 +56,32 @@ def length(tree: Node, size: int) -> int | None:
 
 def require_number(tree: Node, size: int) -> None:
     if (entries := length(tree, size)) not in (None, 1):
-        raise ShapeError(
-            f"This gives {entries} numbers, where one is needed. "
-            "Reduce it with sum, prod, dot or norm.",
-            tree.at,
-        )
+        message = f"This gives {entries} numbers, where one is needed."
+        culprit = tree
+        while culprit.op != "abs" and (
+            longer := [a for a in culprit.args if a.op != "inf" and (length(a, size) or 1) > 1]
+        ):
+            culprit = longer[0]
+        if culprit.op == "abs":
+            cure = "|v| and abs(v) act on each coordinate; write the length as norm(v) or ||v||."
+            raise ShapeError(f"{message} {cure}", culprit.at)
+        raise ShapeError(f"{message} Reduce it with sum, prod, dot or norm.", tree.at)
+
+
+def counting(vector: Node) -> Node:
+    """A formula for the number of entries of a vector, whatever the dimension."""
+    return call("sum", call("pow", vector, number(0)))
+
+
+def entry_count(vector: Node, sizes: Sequence[int]) -> Node:
+    """The same as `counting` for points of these sizes, but as a number or d - 1 where it can."""
+    counts = [1 if (n := length(vector, size)) is None else n for size in sizes]
+    if len(set(counts)) == 1:
+        return number(counts[0])
+    shifts = {count - size for count, size in zip(counts, sizes, strict=True)}
+    if len(shifts) > 1:
+        return counting(vector)
+    return call("add", name("d"), number(shifts.pop())) if any(shifts) else name("d")
 
 
 @dataclass(frozen=True, slots=True)
