@@ -1,0 +1,121 @@
+"""Whether parameters meet their conditions, and points lie in the domain. True is certain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from flint import fmpq
+
+from kernelcheck.core.witness.formula import Point, compiled
+from kernelcheck.core.witness.scalars import NoValue, Scalar, finite, whole
+from kernelcheck.core.witness.ties import with_ties
+from kernelcheck.language.claim import Claim
+from kernelcheck.language.conditions import Condition
+from kernelcheck.language.domain import Block, Domain
+from kernelcheck.language.tree import Node, call, name
+
+
+class WitnessError(ValueError):
+    """The witness does not show what it is said to show."""
+
+
+def constant(tree: Node, values: Mapping[str, Scalar]) -> Scalar:
+    """The value of a formula without points, or the truth of a comparison."""
+    return compiled(tree, 1, values, with_ties())((), ())
+
+
+def holds(test: Node, values: Mapping[str, Scalar]) -> bool:
+    try:
+        return bool(constant(test, values))
+    except NoValue:
+        return False
+
+
+def meets(condition: Condition, values: Mapping[str, Scalar]) -> bool:
+    try:
+        if condition.whole and whole(values[condition.subject or ""]) is None:
+            return False
+    except NoValue:
+        return False
+    return all(holds(test, values) for test in condition.tests)
+
+
+def completed(claim: Claim, params: Mapping[str, Scalar], size: int) -> dict[str, Scalar]:
+    """The values of all names: those given, d, and those that a condition fixes with `=`."""
+    values = dict(params)
+    if claim.d_is_size:
+        values["d"] = fmpq(size)
+    equations = [t for c in claim.conditions for t in c.tests if t.op == "=="]
+    sides = [pair for test in equations for pair in (test.args, test.args[::-1])]
+    for _ in equations:
+        known = len(values)
+        for left, right in sides:
+            if left.op == "name" and left.value not in values and right.names <= values.keys():
+                values[left.value] = finite(constant(right, values))
+        if len(values) == known:
+            break
+    return values
+
+
+def admitted(claim: Claim, params: Mapping[str, Scalar], size: int) -> dict[str, Scalar]:
+    """`completed`, for parameters and a number of coordinates that the claim allows."""
+    if size < claim.domain.smallest_size or claim.domain.size not in (None, size):
+        raise WitnessError(f"A point of {claim.domain} cannot have {size} coordinates.")
+    names = set(claim.parameters)
+    if strangers := params.keys() - names:
+        raise WitnessError(f"The claim has no parameter {min(strangers)!r}.")
+    try:
+        values = completed(claim, params, size)
+    except NoValue as error:
+        raise WitnessError(f"A parameter fixed with = has no value: {error}.") from None
+    if missing := names - values.keys():
+        raise WitnessError(f"The parameter {min(missing)} has no value.")
+    for condition in claim.conditions:
+        if not meets(condition, values) and not _defines(claim, condition, params, size):
+            raise WitnessError(f"The parameters are not shown to meet {condition.text!r}.")
+    return values
+
+
+def _defines(claim: Claim, condition: Condition, params: Mapping[str, Scalar], size: int) -> bool:
+    """Whether this is the one equation that gave its subject a value, which may be irrational."""
+    subject = name(condition.subject or "")
+    equations = [t for c in claim.conditions for t in c.tests if t.op == "==" and subject in t.args]
+    return (
+        not condition.whole
+        and condition.subject in set(claim.parameters) - params.keys()
+        and list(condition.tests) == equations
+        and len(equations) == 1
+    )
+
+
+def by_block(domain: Domain, point: Point) -> Iterator[tuple[Block, Point]]:
+    start = 0
+    for block in domain.blocks:
+        stop = start + (block.size or len(point))
+        yield block, point[start:stop]
+        start = stop
+
+
+def contains(domain: Domain, values: Mapping[str, Scalar], point: Point) -> bool:
+    """Whether a rational point, with a number of coordinates that fits, lies in the domain."""
+    return all(_in_block(block, values, part) for block, part in by_block(domain, point))
+
+
+def compares(t: Scalar, op: str, end: Node | None, values: Mapping[str, Scalar]) -> bool:
+    """Whether t stands in this relation to an end. It always does to an end that is absent."""
+    return end is None or holds(call(op, name("?"), end), {**values, "?": t})
+
+
+def _in_block(block: Block, values: Mapping[str, Scalar], part: Point) -> bool:
+    if block.kind in ("sphere", "ball"):
+        squares = sum(t * t for t in part)
+        return bool(squares == 1 if block.kind == "sphere" else squares < 1)
+    if block.kind == "simplex":
+        return bool(sum(part) == 1 and min(part) >= 0)
+    if block.kind == "finite":
+        return all(any(compares(t, "==", m, values) for m in block.members) for t in set(part))
+    return (
+        (block.kind == "interval" or all(t.q == 1 for t in part))
+        and compares(min(part), ">=" if block.low_closed else ">", block.low, values)
+        and compares(max(part), "<=" if block.high_closed else "<", block.high, values)
+    )
