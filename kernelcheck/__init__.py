@@ -23,11 +23,21 @@ if TYPE_CHECKING:
         x,
         y,
     )
+    from kernelcheck.methods.duality import svm_duality
+    from kernelcheck.methods.hsic import hsic_test
+    from kernelcheck.methods.mmd import mmd_test
+    from kernelcheck.methods.ridge import KernelRidge
+    from kernelcheck.methods.svc import SVC
     from kernelcheck.verdict.answer import Verdict
     from kernelcheck.verdict.checker import check
 
 # Each name loads its module on first use, so that checking a formula loads no solver.
 _HOMES = {
+    "KernelRidge": "methods.ridge",
+    "SVC": "methods.svc",
+    "hsic_test": "methods.hsic",
+    "mmd_test": "methods.mmd",
+    "svm_duality": "methods.duality",
     "Kernel": "kernel",
     **dict.fromkeys(
         ("x", "y", "norm", "dot", "sum", "prod", "delta", "gcd", "lcm", "vector"),
@@ -39,7 +49,9 @@ _HOMES = {
 _MODULES = ("catalog",)
 
 __all__ = [
+    "SVC",
     "Kernel",
+    "KernelRidge",
     "KernelcheckError",
     "KernelcheckWarning",
     "Verdict",
@@ -49,10 +61,13 @@ __all__ = [
     "delta",
     "dot",
     "gcd",
+    "hsic_test",
     "lcm",
+    "mmd_test",
     "norm",
     "prod",
     "sum",
+    "svm_duality",
     "vector",
     "x",
     "y",

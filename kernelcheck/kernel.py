@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kernelcheck.errors import KernelcheckError, suggestion
 from kernelcheck.language import closure
@@ -17,6 +17,9 @@ from kernelcheck.language.named import NAMED_KERNELS
 from kernelcheck.language.parser import parse
 from kernelcheck.language.tokens import plain_name
 from kernelcheck.language.tree import Node, X, call, number
+
+if TYPE_CHECKING:
+    from kernelcheck.numeric.rows import Array
 
 
 class Kernel:
@@ -137,6 +140,32 @@ class Kernel:
         self.template.sized(size)
         claim = self.template.with_values(self.numbers(size)).sized(size)
         return Claim(claim.tree, claim.domain)
+
+    # Gram matrices
+
+    def __call__(self, X: Any, Y: Any = None) -> Array:
+        """The matrix k(X[i], Y[j]), with one point in each row. Y defaults to X."""
+        from kernelcheck.numeric import calls
+
+        return calls.matrix(self, X, Y)
+
+    def diag(self, X: Any) -> Array:
+        """k(X[i], X[i])."""
+        from kernelcheck.numeric import calls
+
+        return calls.diagonal(self, X)
+
+    def matvec(self, X: Any, Y: Any, V: Any, *, client: Any = None) -> Array:
+        """k(X, Y) @ V without storing the matrix. Y may be None. `client` is a Dask client."""
+        from kernelcheck.numeric import calls
+
+        return calls.matvec(self, X, Y, V, client)
+
+    def gradient(self, X: Any, Y: Any = None) -> dict[str, Array]:
+        """The derivative of k(X, Y) with respect to each parameter that may vary continuously."""
+        from kernelcheck.numeric import calls
+
+        return calls.gradient(self, X, Y)
 
     # Closure operations
 

@@ -1,0 +1,1 @@
+"""MMD, HSIC, ridge regression and support vector machines, on any kernel."""

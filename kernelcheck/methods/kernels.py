@@ -1,0 +1,126 @@
+"""From the `kernel=` of a method to a `DataKernel` whose verdict allows its use."""
+
+from __future__ import annotations
+
+import warnings
+from functools import lru_cache
+from typing import Any
+
+from kernelcheck.errors import KernelcheckError, KernelcheckWarning
+from kernelcheck.kernel import Kernel
+from kernelcheck.language.claim import Claim
+from kernelcheck.methods.protocol import DataKernel, Standing
+from kernelcheck.numeric.formula import Formula
+from kernelcheck.numeric.points import as_points
+
+
+class FormulaKernel(Formula):
+    """A `Kernel` on points of one size, as a `DataKernel`."""
+
+    def __init__(self, kernel: Kernel, size: int) -> None:
+        self.source = kernel
+        self.claim = kernel.fixed(size)
+        super().__init__(kernel.template, kernel.numbers(size), size)
+
+    def __str__(self) -> str:
+        return self.source.formula
+
+    def standing(self) -> Standing:
+        # One proof for all parameter values serves a whole grid search.
+        if self.source.values and _is_proved(self.template):
+            return Standing("proved")
+        return _standing(self.claim)
+
+    def has(self, name: str) -> str:
+        if self.source.values and _property(self.template, name) == "proved":
+            return "proved"
+        return _property(self.claim, name)
+
+
+@lru_cache(maxsize=256)
+def _is_proved(claim: Claim) -> bool:
+    from kernelcheck.prove.prover import prove
+
+    return prove(claim).proof is not None
+
+
+@lru_cache(maxsize=256)
+def _standing(claim: Claim) -> Standing:
+    from kernelcheck.verdict.checker import check
+
+    verdict = check(Kernel.from_claim(claim))
+    return Standing(verdict.verdict, "" if verdict.verdict == "proved" else str(verdict))
+
+
+@lru_cache(maxsize=256)
+def _property(claim: Claim, name: str) -> str:
+    from kernelcheck.verdict.properties import property_of
+
+    return str(property_of(claim, name))
+
+
+def for_data(kernel: Any, data: Any, name: str = "X") -> DataKernel:
+    """A `Kernel`, or the text of a formula on all real points, in the dimension of the data."""
+    if isinstance(kernel, str) or hasattr(kernel, "free_symbols"):
+        kernel = Kernel(kernel, f"R^{as_points(data, name).shape[1]}")
+    if isinstance(kernel, Kernel):
+        return FormulaKernel(kernel, as_points(data, name, kernel.template.domain.size).shape[1])
+    if isinstance(kernel, DataKernel):
+        return kernel
+    raise KernelcheckError(
+        f"A kernel is a Kernel or the text of a formula, but this is a {type(kernel).__name__}. "
+        "Read a function with from_callable, and a scikit-learn kernel with from_sklearn."
+    )
+
+
+def source_of(kernel: DataKernel) -> Any:
+    """The kernel as its user knows it."""
+    return kernel.source if isinstance(kernel, FormulaKernel) else kernel
+
+
+def _has(kernel: DataKernel, name: str) -> str:
+    answer = getattr(kernel, "has", None)
+    return "unknown" if answer is None else str(answer(name))
+
+
+def admit(kernel: DataKernel, *, conditionally: bool, allow_indefinite: bool) -> None:
+    """Raise if the kernel is refuted, and warn if it is unknown.
+
+    With `conditionally`, the method only ever uses weights that sum to zero, so a conditionally
+    positive definite kernel is as good as a proved one.
+    """
+    if allow_indefinite:
+        return
+    standing = kernel.standing()
+    if standing.verdict == "proved":
+        return
+    conditional = _has(kernel, "conditionally_positive_definite") == "proved"
+    if conditional and conditionally:
+        return
+    if standing.verdict == "refuted":
+        cure = (
+            "It is conditionally positive definite, so it can be used with fit_intercept=True."
+            if conditional
+            else "The kernel is at fault, not the data, and no jitter cures it. Choose a proved "
+            "kernel, or a narrower domain on which this one is valid."
+        )
+        raise KernelcheckError(
+            f"The kernel {kernel} is not positive semi-definite.\n\n{standing.detail}\n\n"
+            f"{cure} To run it all the same, pass allow_indefinite=True."
+        )
+    warnings.warn(
+        f"The kernel {kernel} is neither proved nor refuted: its verdict is unknown. "
+        "The result assumes that it is positive semi-definite.",
+        KernelcheckWarning,
+        stacklevel=4,
+    )
+
+
+def warn_unless_characteristic(kernel: DataKernel, blind_to: str) -> None:
+    if _has(kernel, "characteristic") == "disproved":
+        warnings.warn(
+            f"The kernel {kernel} is not characteristic, so the test misses some {blind_to} "
+            "however many rows it has. A Gaussian, Laplace or Matérn kernel misses none.",
+            KernelcheckWarning,
+            stacklevel=4,
+        )

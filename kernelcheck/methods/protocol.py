@@ -1,0 +1,41 @@
+"""How the methods reach a kernel. Anything with these four methods runs in all of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+from kernelcheck.numeric.rows import Array, Rows
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """A kernel's verdict, and the text that explains it: for a refuted one, its witness."""
+
+    verdict: str
+    detail: str = ""
+
+
+@runtime_checkable
+class DataKernel(Protocol):
+    """A kernel with no free parameter, on data of any kind. It must pickle.
+
+    Two more members are used where they exist: `has(name)`, which answers "proved", "disproved" or
+    "unknown" for the properties "characteristic" and "conditionally_positive_definite", and
+    `bind(**values)` with `values`, through which `kernel__l` reaches a parameter.
+    """
+
+    def encode(self, data: Any, name: str = "X") -> Rows:
+        """Validate the data, which errors call `name`, and compute what is needed of each row.
+
+        Rows from separate calls are joined and compared, so their encodings must agree.
+        """
+
+    def block(self, left: Rows, right: Rows) -> Array:
+        """k(left[i], right[j]) as a new dense float64 matrix. Called from several threads."""
+
+    def diagonal(self, rows: Rows) -> Array:
+        """k(rows[i], rows[i])."""
+
+    def standing(self) -> Standing:
+        """Whether the kernel is positive semi-definite."""

@@ -1,0 +1,166 @@
+"""Ridge regression on a stored Gram matrix.
+
+With S the square roots of the weights, and P the projection that an intercept brings, the
+coefficients are S c, where (P S K S P + alpha) c = P S y. That matrix is positive semi-definite
+for a conditionally positive definite kernel too.
+"""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from kernelcheck.errors import KernelcheckError, KernelcheckWarning
+from kernelcheck.methods.protocol import DataKernel
+from kernelcheck.numeric.rows import Array, Rows, spans
+from kernelcheck.numeric.tiles import gram_of
+
+_EPS = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The rows with a positive weight. `numbers` are their places in the user's data."""
+
+    kernel: DataKernel
+    rows: Rows
+    numbers: Any
+    targets: Array
+    weights: Array
+    intercept: bool
+    allow_indefinite: bool
+
+    @property
+    def roots(self) -> Array:
+        return np.sqrt(self.weights)[:, None]
+
+    @property
+    def shares(self) -> Array:
+        """The weights that average over the rows, or zeros without an intercept."""
+        shares: Array = self.intercept * self.weights / self.weights.sum()
+        return shares
+
+    @property
+    def centred_targets(self) -> Array:
+        return self.targets - self.shares @ self.targets
+
+    def project(self, vectors: Array) -> Array:
+        unit = np.sqrt(self.shares)
+        return vectors - np.outer(unit, unit @ vectors)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    coef: Array
+    intercept: Array
+    alpha: float
+    loo_errors: Array | None = None
+
+
+def solve(task: Regression, alphas: list[float], choosing: bool, client: Any) -> Fit:
+    matrix, means, noise = _system(task, client)
+    right = task.roots * task.centred_targets
+    solution, alpha, errors = None, alphas[0], None
+    if not choosing and alpha > noise:
+        matrix.flat[:: len(matrix) + 1] += alpha
+        try:
+            factor = linalg.cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+            solution = linalg.cho_solve(factor, right, check_finite=False)
+        except linalg.LinAlgError:
+            matrix = _system(task, client)[0]
+    if solution is None:
+        values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, driver="evd")
+        _require_definite(task, values, noise)
+        vectors = task.project(vectors)
+        if choosing:
+            errors = _leave_one_out(task, values, vectors, np.array(alphas), noise)
+            alpha = alphas[int(errors.argmin())]
+        solution = _pseudo_solve(task, values + alpha, vectors, alpha, noise)
+    coef = task.roots * task.project(solution)
+    return Fit(coef, task.shares @ task.targets - means @ coef, alpha, errors)
+
+
+def _system(task: Regression, client: Any) -> tuple[Array, Array, float]:
+    """P S K S P, the weighted means of the columns of K, and the rounding in an eigenvalue.
+
+    The direction that P removes is given a typical eigenvalue, so that it does not look singular.
+    """
+    matrix = gram_of(task.kernel, task.rows).dense(client)
+    size = max(matrix.max(), -matrix.min())
+    means = task.shares @ matrix
+    if task.intercept:
+        shifts = means - (means @ task.shares + (size or 1) / len(matrix)) / 2
+        matrix -= shifts
+        matrix -= shifts[:, None]
+    if (task.weights != 1).any():
+        matrix *= task.roots
+        matrix *= task.roots.T
+    return matrix, means, float(2 * _EPS * size * task.weights.sum())
+
+
+def _require_definite(task: Regression, values: Array, noise: float) -> None:
+    if values[0] < -1e4 * noise and not task.allow_indefinite:
+        raise KernelcheckError(
+            f"The Gram matrix is indefinite: it has the eigenvalue {values[0]:.6g}, far beyond "
+            "rounding. The kernel is at fault. Choose a proved one, or pass allow_indefinite=True."
+        )
+
+
+def _leave_one_out(
+    task: Regression, values: Array, vectors: Array, alphas: Array, noise: float
+) -> Array:
+    """With G the inverse of the system, leaving row i out gives the residual (G y)ᵢ / Gᵢᵢ."""
+    shifted = values[:, None] + alphas
+    usable = np.abs(shifted).min(axis=0) > noise
+    if not usable.any():
+        raise KernelcheckError(
+            f"Every alpha is lost in the rounding of the Gram matrix, which is {noise:.1g}. "
+            "Try larger alphas, or scale the data down."
+        )
+    inverses = 1 / shifted[:, usable]
+    diagonals = np.square(vectors) @ inverses
+    errors = np.where(usable, 0.0, np.inf)
+    for target in (vectors.T @ (task.roots * task.centred_targets)).T:
+        errors[usable] += np.square(vectors @ (inverses * target[:, None]) / diagonals).sum(axis=0)
+    mean: Array = errors / (task.weights.sum() * task.targets.shape[1])
+    return mean
+
+
+def _pseudo_solve(
+    task: Regression, values: Array, vectors: Array, alpha: float, noise: float
+) -> Array:
+    """Solve within the directions that rounding leaves, and say so if the others matter."""
+    right = task.roots * task.centred_targets
+    parts = vectors.T @ right
+    kept = np.abs(values) > noise
+    if np.linalg.norm(parts[~kept]) > 1e-6 * np.linalg.norm(right):
+        if alpha == 0:
+            _require_one_target_a_point(task)
+        warnings.warn(
+            f"At alpha = {alpha:g} the system is singular to working precision: "
+            f"{np.sum(~kept)} of its {len(kept)} eigenvalues are below the rounding error of "
+            f"{noise:.1g}. Low rank, close points or large values cause this, and it does not make "
+            f"the kernel invalid. The fit is by least squares; alpha = {100 * noise:.1g} avoids it.",
+            KernelcheckWarning,
+            stacklevel=4,
+        )
+    solution: Array = vectors[:, kept] @ (parts[kept] / values[kept, None])
+    return solution
+
+
+def _require_one_target_a_point(task: Regression) -> None:
+    gram = gram_of(task.kernel, task.rows)
+    first_seen: dict[int, int] = {}
+    for rows in spans(gram.shape[0], 256):
+        for row, values in enumerate(gram.block(rows, slice(None)), rows.start):
+            first = first_seen.setdefault(hash(values.tobytes()), row)
+            if (task.targets[first] != task.targets[row]).any():
+                raise KernelcheckError(
+                    f"Rows {task.numbers[first]} and {task.numbers[row]} are the same point to the "
+                    "kernel, but their targets differ, so no interpolant exists. The kernel is not "
+                    "at fault. Merge the repeats and average their targets, or set alpha > 0."
+                )

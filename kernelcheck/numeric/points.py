@@ -1,0 +1,152 @@
+"""A user's array as float64 points of a domain, or an error that names the row at fault."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernelcheck.errors import KernelcheckError, KernelcheckWarning
+from kernelcheck.language.constants import value_of
+from kernelcheck.language.domain import Block, Domain
+from kernelcheck.language.tree import Node
+from kernelcheck.numeric.rows import Array
+
+_SLACK = 1e-6  # Unit vectors and shares that were stored in float32 are this far off.
+_EXACT_INTEGERS = 2**53
+
+
+def as_numbers(data: Any, name: str) -> Array:
+    """Finite float64 numbers, in the shape that they came in."""
+    if hasattr(data, "toarray"):
+        data = data.toarray()
+    if np.ma.isMaskedArray(data):
+        data = data.astype(float).filled(np.nan)
+    try:
+        given = np.asarray(data)
+    except ValueError:
+        raise KernelcheckError(
+            f"The rows of {name} differ in length. Give every row the same columns."
+        ) from None
+    if given.dtype.kind == "c":
+        raise KernelcheckError(f"Complex data not supported: split {name} into two real parts.")
+    if given.dtype.kind in "mM":
+        raise KernelcheckError(
+            f"{name} holds dates or durations. Give them as numbers in a unit of your choice, "
+            "such as seconds since the first."
+        )
+    given = np.atleast_1d(given)
+    try:
+        numbers = given.astype(np.float64, order="C", copy=False)
+    except (ValueError, TypeError, OverflowError):
+        place, item = next((p, v) for p, v in np.ndenumerate(given) if not _is_number(v))
+        item = item.item() if isinstance(item, np.generic) else item
+        raise KernelcheckError(
+            f"{_place(name, place)} holds {repr(item)[:60]}, which is not a number. "
+            "Drop that column, or use a kernel made for such data."
+        ) from None
+    if not np.isfinite(numbers).all():
+        place = tuple(np.argwhere(~np.isfinite(numbers))[0])
+        what = "missing (NaN)" if np.isnan(numbers[place]) else "infinite (inf)"
+        raise KernelcheckError(
+            f"{_place(name, place)} is {what}. Fill it in or drop the row. Rows count from 0."
+        )
+    if given.dtype.kind in "iu" and numbers.size and np.abs(numbers).max() >= _EXACT_INTEGERS:
+        _report_rounding(given, numbers, name)
+    return numbers
+
+
+def _is_number(item: Any) -> bool:
+    try:
+        float(item)
+    except (ValueError, TypeError, OverflowError):
+        return item is None
+    return True
+
+
+def _place(name: str, place: tuple[Any, ...]) -> str:
+    return f"In {name}, row {place[0]}" + (f", column {place[1]}" if len(place) > 1 else "")
+
+
+def _report_rounding(given: NDArray[Any], numbers: Array, name: str) -> None:
+    moved = np.argwhere(given.astype(object) != numbers.astype(object))
+    if not len(moved):
+        return
+    message = (
+        f"{_place(name, tuple(moved[0]))} holds {given[tuple(moved[0])]}, which has more digits "
+        "than float64. Subtract a reference value, such as the first timestamp, from the column."
+    )
+    if len(np.unique(numbers)) < len(np.unique(given)):
+        raise KernelcheckError(message)
+    warnings.warn(message, KernelcheckWarning, stacklevel=2)
+
+
+def as_points(data: Any, name: str = "X", size: int | None = None) -> Array:
+    """One point a row. A flat list is points on the line, unless it is one point of `size`."""
+    points = as_numbers(data, name)
+    if points.ndim == 1:
+        points = points[None] if size and len(points) == size else points[:, None]
+    if points.ndim != 2 or points.shape[1] == 0:
+        raise KernelcheckError(
+            f"{name} has the shape {points.shape}. Give one row for each point, and one column "
+            "for each coordinate."
+        )
+    if size and points.shape[1] != size:
+        raise KernelcheckError(
+            f"{name} has {points.shape[1]} columns, but the kernel's points have {size}. "
+            "Give the same columns throughout, or choose them with on(…)."
+        )
+    return points
+
+
+def within(points: Array, domain: Domain, name: str) -> Array:
+    """The points, which must lie in the domain. Those on a sphere or simplex are put back on it."""
+    start = 0
+    for block in domain.blocks:
+        columns = slice(start, start + (block.size or points.shape[1]))
+        part = points[:, columns]
+        outside = np.flatnonzero(~_inside(part, block))
+        if len(outside):
+            shown = np.array2string(points[outside[0]], separator=", ", threshold=8)
+            others = f" So do {len(outside) - 1} more rows." if len(outside) > 1 else ""
+            raise KernelcheckError(
+                f"In {name}, row {outside[0]} is {shown}, which lies outside the kernel's domain "
+                f"{domain}.{others} Map the data into the domain, or choose a kernel on a wider one."
+            )
+        if block.kind in ("sphere", "simplex"):
+            points = points.copy()
+            order = 2 if block.kind == "sphere" else 1
+            points[:, columns] /= np.linalg.norm(part, order, axis=1, keepdims=True)
+        start = columns.stop
+    return points
+
+
+def _inside(part: Array, block: Block) -> Any:
+    match block.kind:
+        case "sphere":
+            return np.abs(np.linalg.norm(part, axis=1) - 1) <= _SLACK
+        case "ball":
+            return np.linalg.norm(part, axis=1) < 1
+        case "simplex":
+            return (part >= 0).all(axis=1) & (np.abs(part.sum(axis=1) - 1) <= _SLACK)
+        case "finite":
+            return np.isin(part, [_end(member) for member in block.members]).all(axis=1)
+    fits = np.ones(len(part), dtype=bool)
+    if block.kind == "integers":
+        fits &= (part == np.floor(part)).all(axis=1)
+    if block.low is not None:
+        lowest = part.min(axis=1)
+        fits &= lowest >= _end(block.low) if block.low_closed else lowest > _end(block.low)
+    if block.high is not None:
+        highest = part.max(axis=1)
+        fits &= highest <= _end(block.high) if block.high_closed else highest < _end(block.high)
+    return fits
+
+
+def _end(tree: Node) -> float:
+    value = value_of(tree)
+    if value is None:
+        raise KernelcheckError("An end of the domain is not a real number at these parameters.")
+    return float(value)

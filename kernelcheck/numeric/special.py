@@ -1,0 +1,47 @@
+"""The language's special functions on arrays: NaN wherever they are not a real number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+def _scipy(name: str) -> Callable[..., Any]:
+    def function(*args: Any) -> Any:
+        from scipy import special
+
+        return getattr(special, name)(*args)
+
+    return function
+
+
+def _sinc(t: Any) -> Any:
+    """NumPy's own sinc is sin(πt)/(πt)."""
+    return np.where(t == 0, 1.0, np.sin(t) / t)
+
+
+def _of_integers(function: Callable[..., Any]) -> Callable[..., Any]:
+    def whole(a: Any, b: Any) -> Any:
+        fits = (a == np.floor(a)) & (b == np.floor(b)) & (np.maximum(abs(a), abs(b)) <= 2**53)
+        return np.where(fits, function(*(np.where(fits, v, 1).astype(int) for v in (a, b))), np.nan)
+
+    return whole
+
+
+SPECIAL: dict[str, Callable[..., Any]] = {
+    "erf": _scipy("erf"),
+    "erfc": _scipy("erfc"),
+    "gamma": _scipy("gamma"),
+    "factorial": lambda t: _scipy("gamma")(t + 1),
+    "besselj": _scipy("jv"),
+    "besseli": _scipy("iv"),
+    "besselk": _scipy("kv"),
+    "beta": _scipy("beta"),
+    "binomial": _scipy("binom"),
+    "sinc": _sinc,
+    "gcd": _of_integers(np.gcd),
+    # NumPy's lcm wraps around in int64.
+    "lcm": _of_integers(lambda a, b: abs(a // np.maximum(np.gcd(a, b), 1) * b.astype(float))),
+}
