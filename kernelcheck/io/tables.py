@@ -54,26 +54,34 @@ class Table:
         found = [name for name in self.names if _key(name) == _key(wanted)]
         if len(found) == 1:
             return found[0]
-        if re.fullmatch(r"\s*-?[0-9]{1,9}\s*", wanted):
-            if -len(self.names) <= int(wanted) < len(self.names):
-                return self.names[int(wanted)]
+        count = len(self.names)
+        if re.fullmatch(r"\s*-?[0-9]{1,9}\s*", wanted) and -count <= int(wanted) < count:
+            return self.names[int(wanted)]
         known = _listed(self.names)
         raise KernelcheckError(
             f"{self.source} has no column {wanted!r}.{suggestion(wanted, self.names)} "
             + (f"Its columns are: {known}." if self.named else f"It has no header: use {known}.")
         )
 
+    def has(self, wanted: str) -> bool:
+        return _key(wanted) in map(_key, self.names)
+
+    def split(self, text: str) -> list[str]:
+        """The names that a text lists with commas, unless it is the name of a column."""
+        return [text] if self.has(text) else text.split(",")
+
     def columns(self, wanted: Iterable[str]) -> list[str]:
-        """The columns named by texts, each of which may list several with commas."""
-        keys = set(map(_key, self.names))
-        parts = (p for text in wanted for p in ([text] if _key(text) in keys else text.split(",")))
-        return list(dict.fromkeys(map(self.column, parts)))
+        return list(dict.fromkeys(self.column(p) for text in wanted for p in self.split(text)))
 
     def select(self, names: Sequence[str]) -> Table:
         if not names:
             raise KernelcheckError(f"No column of {self.source} is left to use. Name at least one.")
         faults = {name: fault for name, fault in self.faults.items() if name in names}
         return replace(self, frame=pl.DataFrame([self.frame[n] for n in names]), faults=faults)
+
+    def filter(self, kept: Any) -> Table:
+        rows = None if self.file_rows is None else self.file_rows.filter(pl.Series(kept))
+        return replace(self, frame=self.frame.filter(pl.Series(kept)), file_rows=rows)
 
     def complete(self, drop_missing: bool = False) -> Table:
         """This table, once every cell is known to hold a value."""
@@ -97,8 +105,7 @@ class Table:
                 f"or pass --drop-missing to drop the {count} with a missing value."
             )
         _warn(f"Dropped {count} of {self.source}, for a missing value.")
-        rows = None if self.file_rows is None else self.file_rows.filter(~missing)
-        return replace(self, frame=self.frame.filter(~missing), file_rows=rows)
+        return self.filter(~missing)
 
     def numbers(self) -> NDArray[np.float64]:
         """The table as a matrix. True and false count as 1 and 0."""

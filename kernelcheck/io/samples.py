@@ -1,0 +1,85 @@
+"""The arguments of a method, from tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from kernelcheck.errors import KernelcheckError, suggestion
+from kernelcheck.io.tables import Table, match
+from kernelcheck.kernel import Kernel
+
+
+def chosen(table: Table, columns: Sequence[str], without: Sequence[str] = ()) -> list[str]:
+    """The columns asked for, or else all, less those in `without`."""
+    left_out = table.columns(without)
+    return [name for name in table.columns(columns) or table.names if name not in left_out]
+
+
+def two_samples(
+    first: Table, second: Table, columns: Sequence[str], ignore: Sequence[str], drop_missing: bool
+) -> list[Table]:
+    """Two tables with the same columns and no gaps. An ignored column may be in one only."""
+    tables = []
+    for table, other in ((first, second), (second, first)):
+        wanted = [part for text in ignore for part in table.split(text)]
+        own = [name for name in wanted if table.has(name) or not other.has(name)]
+        tables.append(table.select(chosen(table, columns, own)))
+    return [table.complete(drop_missing) for table in match(*tables)]
+
+
+def paired(
+    table: Table, left: Sequence[str], right: Sequence[str], drop_missing: bool
+) -> list[Table]:
+    """Two groups of columns, on the rows where both are complete."""
+    both = table.select(list(dict.fromkeys([*left, *right]))).complete(drop_missing)
+    return [both.select(left), both.select(right)]
+
+
+def labels(table: Table) -> NDArray[Any]:
+    """The classes in a table of one column: words, or whole numbers where they are whole."""
+    if len(table.names) != 1:
+        raise KernelcheckError(f"The classes are in one column, not {len(table.names)}. Name one.")
+    values = table.frame.to_series().to_numpy()
+    if values.dtype.kind != "f":
+        return values.astype(str)
+    whole = (values == np.rint(values)).all() and np.abs(values).max() < 2**53
+    return values.astype(np.int64) if whole else values
+
+
+def groups(table: Table, classes: Table, wanted: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
+    """For each of two classes, its rows. Without `wanted`, there must be just two."""
+    names = labels(classes).astype(str)
+    known = list(map(str, np.unique(names)))
+    for name in wanted:
+        if name not in known:
+            raise KernelcheckError(f"No row is of the class {name!r}.{suggestion(name, known)}")
+    if len(set(wanted or known)) != 2:
+        raise KernelcheckError(
+            f"Two classes are needed, and {table.source} has: {', '.join(known[:10])}. "
+            'Name two, as in groups = ["a", "b"].'
+        )
+    return {name: names == name for name in wanted or known}
+
+
+def points(
+    tables: Sequence[Table], kernel: Callable[[int], Kernel] | None, standardize: bool = False
+) -> tuple[list[Any], Kernel | None]:
+    """Each table as a matrix, and the kernel for them.
+
+    Where no kernel is given and some column is text, the tables stay frames, for which the methods
+    choose a kernel column by column. `standardize` scales each column by its pooled rows.
+    """
+    if kernel is None and pl.String in tables[0].frame.dtypes:
+        return [table.frame for table in tables], None
+    matrices = [table.numbers() for table in tables]
+    if standardize:
+        pooled = np.concatenate(matrices)
+        # The deviation of a constant column is rounding, not zero.
+        spread = np.where(np.ptp(pooled, axis=0) > 0, pooled.std(axis=0), np.inf)
+        matrices = [(matrix - pooled.mean(axis=0)) / spread for matrix in matrices]
+    return matrices, kernel and kernel(matrices[0].shape[1])
