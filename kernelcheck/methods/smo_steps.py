@@ -38,6 +38,8 @@ def steps(
     search skips the others, but all slopes are kept up to date, so that shrinking is free to undo.
     """
     n = len(beta)
+    i: Any
+    j: Any
     while state[0] < pause_at:
         everyone = state[1] == 0 or state[0] % _SHRINK_EVERY == 0
         i, j, top, bottom = -1, -1, -np.inf, np.inf
@@ -46,9 +48,9 @@ def steps(
             up = slopes[t] if beta[t] < high[t] else -np.inf
             down = slopes[t] if beta[t] > low[t] else np.inf
             if up > top:
-                i, top = int(t), up
+                i, top = np.int64(t), up
             if down < bottom:
-                j, bottom = int(t), down
+                j, bottom = np.int64(t), down
         if (top - bottom if intercept else 2 * max(top, -bottom)) <= tolerance:
             if everyone:
                 return CONVERGED
@@ -82,7 +84,7 @@ def steps(
             rise = max(top - slopes[t], 0.0) * (beta[t] > low[t])
             curvature = max(diagonal[i] + diagonal[t] - 2 * first[t], flat)
             if rise * rise > best * curvature:
-                j, best = int(t), rise * rise / curvature
+                j, best = np.int64(t), rise * rise / curvature
         if slot_of[j] < 0:
             return j
         last_used[slot_of[j]] = state[0] + 1
