@@ -1,0 +1,114 @@
+"""Lattices in high precision. A tight one tests the Taylor coefficients, a wide one the spectrum."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from itertools import islice
+
+from kernelcheck.refute.designs import circle, cloud, cross, diagonal, lattice, slab
+from kernelcheck.refute.inertia import examine
+from kernelcheck.refute.site import HIGH, LOW, Site, Strategy
+from kernelcheck.refute.space import ONE, Point
+
+# (points, the step as a share of the kernel's length), the cheapest first.
+_LINES = (
+    *((12, "1/4"), (12, "1/100"), (4, "1e-20"), (12, "1"), (3, "1e-43"), (6, "1e-9"), (24, "1/10")),
+    *((24, "1/2"), (16, "1/1000"), (12, "10"), (12, "1000"), (44, "1/16"), (44, "1/4")),
+    *((30, "1/100"), (64, "1/8"), (90, "1/5")),
+)
+_GRIDS = (
+    *((16, "1/100"), (16, "1/2"), (9, "1e-12"), (28, "1/10"), (9, "1e-30"), (28, "1"), (16, "10")),
+    *((48, "1/1000"), (48, "1/4"), (80, "1/20")),
+)
+_SLABS = ((1, 16), (2, 18), (1, 40), (2, 50), (3, 64))
+
+
+def centres(site: Site) -> list[Point]:
+    """Home, the origin, the ends, and places further out."""
+    space = site.space
+    others = [space.level(t) for t in (Fraction(0), ONE, *space.ends()[:3], Fraction(5), -ONE)]
+    return site.distinct([site.home, *others, space.level(Fraction(40))], 6)
+
+
+def _steps(site: Site, share: str, axis: int) -> Fraction:
+    step = site.length(axis) * Fraction(share)
+    return max(Fraction(round(step)), ONE) if site.space.is_discrete else step
+
+
+def _precision(most: int, share: str) -> int:
+    return LOW if most <= 28 and Fraction(share) >= Fraction(1, 2) else HIGH
+
+
+def lines(site: Site) -> Strategy:
+    """Equal steps along the first axis through home, then elsewhere, each round with more points."""
+    space = site.space
+    if not space.axes or site.fewest_axes > 1:
+        return
+    places = [(site.home, axis) for axis in _few(space.axes)]
+    places += [(centre, space.axes[0]) for centre in centres(site)[1:]]
+    tasks = sorted(
+        ((1 + 2 * (p > 0)) * (1 + p) * (r + 2) ** 2, r, p)
+        for r in range(len(_LINES))
+        for p in range(len(places))
+    )
+    tried = set()
+    for _, r, p in tasks:
+        (most, share), (centre, axis) = _LINES[r], places[p]
+        step = _steps(site, share, axis)
+        if (most, step, p) not in tried:
+            tried.add((most, step, p))
+            yield examine(
+                site, lattice(site, centre, [{axis: step}], most), _precision(most, share)
+            )
+            if p == 0 and len(space.axes) > 1 and most <= 24:
+                line = lattice(site, centre, [diagonal(site, step, r % 2 == 1)], most)
+                yield examine(site, line, HIGH)
+
+
+def grids(site: Site) -> Strategy:
+    space = site.space
+    dimensions = range(max(2, site.fewest_axes), min(len(space.axes), 6) + 1)
+    spots = centres(site)[:3]
+    for most, share in _GRIDS:
+        for k in dimensions:
+            for centre in spots if most <= 28 else spots[:1]:
+                axes = space.axes[:k] if centre == site.home else space.axes[-k:]
+                steps = [{axis: _steps(site, share, axis)} for axis in axes]
+                points = lattice(site, centre, steps, max(most, 2**k if most > 9 else 0))
+                yield examine(site, points, _precision(most, share))
+            step = _steps(site, share, space.axes[0])
+            if most <= 16:
+                yield examine(site, cross(site, site.home, space.axes[:k], step), HIGH)
+
+
+def slabs(site: Site) -> Strategy:
+    """Fine in some axes and two points deep in another: for kernels in space and time."""
+    space = site.space
+    if site.fewest_axes > 1:
+        return
+    for k, most in _SLABS:
+        for across in _few(space.axes)[::-1] if len(space.axes) > k else ():
+            axes = [axis for axis in space.axes if axis != across][:k]
+            for fine, deep in (("1/20", "1/1000000"), ("1/4", "1/4"), ("1/1000", "1/2")):
+                steps = [{axis: _steps(site, fine, axis)} for axis in axes]
+                points = slab(site, site.home, steps, {across: _steps(site, deep, across)}, most)
+                yield examine(site, points, HIGH)
+
+
+def scatter(site: Site) -> Strategy:
+    """Points in general position, which decide a kernel of low rank; circles; finite domains."""
+    has_sphere = any(part.kind == "sphere" for part in site.space.parts)
+    for most in (10, 20, 36, 64, 96):
+        if has_sphere and site.fewest_axes == 1:
+            yield examine(site, circle(site, most), HIGH)
+        if everything := list(islice(site.space.everything(), most)):
+            yield examine(site, everything, HIGH if most < 40 else LOW)
+        if site.size > most:
+            continue
+        for share in ("2", "1/100", "20")[: 3 if most < 40 else 1]:
+            reach = Fraction(most) if site.space.is_discrete else site.length() * Fraction(share)
+            yield examine(site, cloud(site, site.home, reach, most, share), _precision(most, share))
+
+
+def _few(axes: list[int]) -> list[int]:
+    return sorted({*axes[:3], *axes[-1:]})

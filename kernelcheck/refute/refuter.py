@@ -1,0 +1,240 @@
+"""The search as a whole: every strategy at every site, each with a share of counted work."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import count, islice
+
+from flint import ctx
+
+from kernelcheck.core.witness import Witness, WitnessError, certify
+from kernelcheck.core.witness.membership import completed
+from kernelcheck.core.witness.padding import ignores_padding
+from kernelcheck.core.witness.scalars import rational
+from kernelcheck.language.claim import Claim
+from kernelcheck.language.conditions import parse_condition
+from kernelcheck.language.domain import Domain
+from kernelcheck.language.tree import number
+from kernelcheck.refute import clusters, probes
+from kernelcheck.refute.evidence import Evidence
+from kernelcheck.refute.numbers import exact_values
+from kernelcheck.refute.parameters import Sample, is_admissible, samples, sizes_of
+from kernelcheck.refute.shrink import certified
+from kernelcheck.refute.site import LOW, Fault, Ledger, Site, Strategy
+from kernelcheck.refute.space import ONE, ZERO, Space
+
+QUICK, DEEP = 40_000, 6_000_000
+"""Budgets of work. The quick one ends before any strategy that needs NumPy starts."""
+
+_SAMPLES = 150
+_WIDE = 8
+
+
+def _in_floats(module: str, function: str) -> Callable[[Site], Strategy]:
+    def strategy(site: Site) -> Strategy:
+        from kernelcheck.refute.floating import run
+
+        return run(module, function, site)
+
+    return strategy
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    """A strategy starts once the others have had `wait` units, and then gets `share` of the work."""
+
+    name: str
+    strategy: Callable[[Site], Strategy]
+    share: float
+    wait: float
+    largest_size: int = 10**9
+    floats: bool = False
+
+
+_PLANS = (
+    _Plan("plain points", probes.probes, 4, 300),
+    _Plan("ends, constants and extremes", probes.landmarks, 0.7, 3_000),
+    _Plan("lines in high precision", clusters.lines, 1.5, 3_000),
+    _Plan("grids in high precision", clusters.grids, 1, 4_000),
+    _Plan("scattered points in high precision", clusters.scatter, 0.6, 5_000),
+    _Plan("slabs in high precision", clusters.slabs, 0.8, 15_000),
+    _Plan("random Gram matrices", _in_floats("sampling", "grams"), 0.7, 20_000, floats=True),
+    _Plan("many pairs", _in_floats("sampling", "pairs"), 0.4, 25_000, 12, True),
+    _Plan("large lattices", _in_floats("lattices", "lattices"), 1.5, 25_000, floats=True),
+    _Plan("shells around a point", _in_floats("shells", "shells"), 2, 25_000, floats=True),
+    _Plan("descent", _in_floats("descent", "descent"), 0.7, 50_000, 6, True),
+)
+
+
+@dataclass(slots=True)
+class _Task:
+    plan: _Plan
+    size: int
+    rank: int
+    weight: float
+    spent: float = 0
+    running: Strategy | None = None
+
+
+class Search:
+    """A search that can be paused, told of the prover's doubts, and continued."""
+
+    def __init__(self, claim: Claim, seed: int = 0, shrink: bool = True) -> None:
+        self.original, self.seed, self.shrink = claim, seed, shrink
+        self.ledger = Ledger()
+        with ctx.workprec(LOW):
+            self.claim, self.filler = _narrowed(claim)
+            self.sizes = sizes_of(self.claim)
+        self._sites: dict[tuple[int, int], Site | None] = {}
+        self._samples: dict[int, tuple[list[Sample], Iterator[Sample]]] = {}
+        self._queue: list[tuple[float, int, _Task]] = []
+        self._waiting: list[_Task] = []
+        self._tick = count()
+        self._used: dict[str, None] = {}
+        for place, size in enumerate(self.sizes):
+            self._plan(size, 0, 1 / (1 + place / 2))
+
+    def _plan(self, size: int, rank: int, weight: float) -> None:
+        for plan in _PLANS:
+            if size <= plan.largest_size or size == self.sizes[0]:
+                self._push(_Task(plan, size, rank, weight))
+
+    def _push(self, task: _Task) -> None:
+        weight = task.weight / (1 + max(task.rank, 0)) ** 1.2
+        turn = (task.plan.wait + task.spent / task.plan.share) / weight
+        heapq.heappush(self._queue, (turn, next(self._tick), task))
+
+    def steer(self, hints: Iterable[Mapping[str, Fraction]]) -> None:
+        """Search first at these values of some parameters, and of "d"."""
+        with ctx.workprec(LOW):
+            for hint in islice(hints, 8):
+                asked = self.claim.d_is_size and "d" in hint
+                for size in [int(hint["d"])] if asked else self.sizes[:3]:
+                    if size <= self.sizes[-1] and self.claim.allows_size(size):
+                        found = next(samples(self.claim, size, self.seed, hint), None)
+                        known = [
+                            s.sample
+                            for (n, r), s in self._sites.items()
+                            if s and n == size and r < 2
+                        ]
+                        if found is not None and found not in known:
+                            rank = -1 - len(self._sites)
+                            self._sites[size, rank] = self._made(found, size)
+                            self._plan(size, rank, 1 if asked else 1 / size)
+
+    def _made(self, sample: Sample, size: int) -> Site | None:
+        site = Site(self.claim, sample, size, self.ledger, self.seed)
+        if site.space.home is None:
+            return None
+        smaller = [s for s in self.sizes if s < size]
+        if smaller and not any("d" in c.names and len(c.names) > 1 for c in self.claim.conditions):
+            if _filler(self.claim, sample, smaller[0]) is not None:
+                site.fewest_axes = len(site.space.axes) - (size - smaller[-1]) + 1
+        return site
+
+    def _site(self, size: int, rank: int) -> Site | None:
+        if (size, rank) not in self._sites:
+            trees = [c.names for c in self.claim.conditions] + [self.claim.domain.names]
+            key = size if any("d" in names for names in trees) else 0
+            found, more = self._samples.setdefault(key, ([], samples(self.claim, size, self.seed)))
+            found.extend(islice(more, max(rank + 1 - len(found), 0)))
+            self.ledger.work += 150 * (1 + len(self.claim.conditions))
+            self._sites[size, rank] = self._made(found[rank], size) if rank < len(found) else None
+        return self._sites[size, rank]
+
+    def run(self, work: float = DEEP) -> Witness | None:
+        """Go on until there is a witness, or this much more work is done."""
+        stop = self.ledger.work + work
+        while self._waiting and work > QUICK:
+            self._push(self._waiting.pop())
+        with ctx.workprec(LOW):
+            while self._queue and self.ledger.work < stop:
+                task = heapq.heappop(self._queue)[2]
+                if task.plan.floats and work <= QUICK:
+                    self._waiting.append(task)
+                elif (witness := self._step(task)) is not None:
+                    return witness
+        return None
+
+    def _step(self, task: _Task) -> Witness | None:
+        if (site := self._site(task.size, task.rank)) is None:
+            return None
+        if task.running is None:
+            task.running = task.plan.strategy(site)
+            if 0 <= task.rank < _SAMPLES and self.claim.parameters:
+                self._push(_Task(task.plan, task.size, task.rank + 1, task.weight))
+        before = self.ledger.work
+        try:
+            suspect = next(task.running)
+        except StopIteration:
+            return None
+        except Fault as fault:
+            suspect = fault.suspect
+        self._used[task.plan.name] = None
+        witness = suspect and certified(site, suspect, self.shrink)
+        self.ledger.work += 20
+        task.spent += self.ledger.work - before
+        self._push(task)
+        return witness and self._widened(witness)
+
+    def _widened(self, witness: Witness) -> Witness | None:
+        if self.filler is None:
+            return witness
+        size = self.original.domain.size or 0
+        points = [(*p, *[self.filler] * (size - len(p))) for p in witness.points]
+        self.ledger.work += len(points) ** 2 * size
+        with suppress(WitnessError):
+            return certify(self.original, witness.reason, witness.params, points, witness.weights)
+        return None
+
+    @property
+    def evidence(self) -> Evidence:
+        sites = [site for site in self._sites.values() if site]
+        return Evidence(
+            seed=self.seed,
+            strategies=tuple(plan.name for plan in _PLANS if plan.name in self._used),
+            dimensions=tuple(sorted({site.size for site in sites})),
+            parameter_values=len({tuple(site.sample.items()) for site in sites if site.sample}),
+            matrices=self.ledger.matrices,
+            most_points=self.ledger.most_points,
+            random_matrices=self.ledger.random_matrices,
+            smallest_relative_eigenvalue=self.ledger.smallest_eigenvalue,
+        )
+
+
+def _filler(claim: Claim, sample: Sample, size: int) -> Fraction | None:
+    """A coordinate that may be added to every point without changing the kernel."""
+    values = completed(claim, exact_values(sample), size)
+    home = Space(claim.domain, values, size).home or ()
+    for filler in (ZERO, ONE, *home[-1:]):
+        if ignores_padding(claim, values, size, rational(filler)):
+            return filler
+    return None
+
+
+def _narrowed(claim: Claim) -> tuple[Claim, Fraction | None]:
+    """For a wide point, the claim in up to that many dimensions, and the filler for the rest."""
+    size, blocks = claim.domain.size, claim.domain.blocks
+    if size is None or size < 3 or len(blocks) > 1 or not claim.d_is_size:
+        return claim, None
+    fixed = claim.substitute({"d": number(size)})
+    domain = Domain((replace(fixed.domain.blocks[0], size=None),))
+    narrow = Claim(fixed.tree, domain, (*fixed.conditions, parse_condition(f"d <= {size}")))
+    sample = next(samples(claim, size), None)
+    if size < _WIDE or sample is None or not is_admissible(narrow, sample, domain.smallest_size):
+        return claim, None
+    filler = _filler(narrow, sample, domain.smallest_size)
+    return (claim, None) if filler is None else (narrow, filler)
+
+
+def refute(
+    claim: Claim, seed: int = 0, hints: Iterable[Mapping[str, Fraction]] = (), work: float = DEEP
+) -> Witness | None:
+    """A certified witness against the claim. None means that none was found, not that none exists."""
+    search = Search(claim, seed)
+    search.steer(hints)
+    return search.run(min(work, QUICK)) or search.run(max(work - QUICK, 0))

@@ -1,0 +1,188 @@
+"""From a suspect to a small certified witness: fewer points, fewer coordinates, plainer numbers.
+
+Each pass proposes a change, and the change stays only if the fault stays.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+from flint import ctx
+
+from kernelcheck.core.witness import Witness, WitnessError, certify
+from kernelcheck.core.witness.membership import contains
+from kernelcheck.core.witness.scalars import NoValue
+from kernelcheck.refute.inertia import Gram, asymmetry
+from kernelcheck.refute.numbers import height, plainer, rounded
+from kernelcheck.refute.parameters import Sample, is_admissible
+from kernelcheck.refute.site import Fault, Site, Suspect, exact
+from kernelcheck.refute.space import ZERO, Point
+
+_WORK = 80_000
+_MOST_POINTS = 64
+_ONE_BY_ONE = 24
+
+Proposal = tuple[Sample, list[Point]]
+
+
+def certified(site: Site, suspect: Suspect, shrink: bool = True) -> Witness | None:
+    """The witness that a suspect leads to, if any."""
+    if len(suspect.points) <= _MOST_POINTS or not suspect.weights:
+        with ctx.workprec(suspect.precision):
+            try:
+                state = _Shrinker(site, suspect)
+            except Fault as fault:
+                return certified(site, fault.suspect, shrink)
+            if state.points:
+                first = state.site, state.points
+                if shrink:
+                    state.run()
+                for place, points in ((state.site, state.points), first):
+                    if witness := _checked(
+                        place, _weighed(place, replace(suspect, points=tuple(points)))
+                    ):
+                        return witness
+    return _checked(site, suspect) if suspect.weights else None
+
+
+def _weighed(site: Site, suspect: Suspect) -> Suspect:
+    if suspect.reason != "indefinite":
+        return suspect
+    gram = Gram(site, suspect.points)
+    found = gram.weighed(range(len(gram.points))) if gram.is_indefinite else None
+    pairs = sorted((found or {}).items())
+    side = -1 if pairs and pairs[0][1] < 0 else 1
+    return Suspect("indefinite", tuple(p for p, _ in pairs), tuple(side * w for _, w in pairs))
+
+
+def _checked(site: Site, suspect: Suspect) -> Witness | None:
+    site.ledger.work += 500 + 2 * len(suspect.points) ** 2 * site.price
+    with suppress(WitnessError):
+        return certify(site.claim, suspect.reason, site.sample, suspect.points, suspect.weights)
+    # An indefinite suspect fails where a closer look finds another fault at its points.
+    if suspect.reason == "indefinite":
+        few = suspect.points[:6]
+        for reason in ("undefined", "asymmetric"):
+            for pair in ((x, y) for x in few for y in few):
+                with suppress(WitnessError):
+                    return certify(site.claim, reason, site.sample, pair)
+    return None
+
+
+def _complexity(sample: Sample, points: list[Point]) -> tuple[int, ...]:
+    numbers = [*sample.values(), *(t for point in points for t in point)]
+    return (
+        len(points),
+        len(points[0]),
+        sum(height(t).bit_length() for t in numbers),
+        sum(map(height, numbers)),
+    )
+
+
+class _Shrinker:
+    def __init__(self, site: Site, suspect: Suspect) -> None:
+        self.site, self.reason = site, suspect.reason
+        self.points = self.faulty(site, list(suspect.points))
+        self.stop = site.ledger.work + _WORK
+
+    def faulty(self, site: Site, points: list[Point]) -> list[Point]:
+        """The fewest of these points that show the fault, or none."""
+        if self.reason == "asymmetric":
+            return points if asymmetry(site, points[0], points[-1], ctx.prec) else []
+        if self.reason == "undefined":
+            found = _checked(site, Suspect("undefined", (points[0], points[-1])))
+            return [points[0], points[-1]] if found else []
+        gram = Gram(site, points)
+        return [gram.points[i] for i in gram.fewest()] if gram.is_indefinite else []
+
+    def run(self) -> None:
+        passes = (self.lower, self.parameters, self.together, self.coordinates)
+        before = None
+        while before != (now := _complexity(self.site.sample, self.points)):
+            before = now
+            for proposals in passes:
+                for sample, points in proposals():
+                    if self.site.ledger.work > self.stop:
+                        return
+                    self.attempt(sample, points)
+
+    def attempt(self, sample: Sample, points: list[Point]) -> None:
+        site, size = self.site, len(points[0])
+        site.ledger.work += 30 + 6 * len(points) * size
+        if _complexity(sample, points) >= _complexity(site.sample, self.points):
+            return
+        with suppress(Fault, NoValue):
+            if sample != site.sample or size != site.size:
+                site.ledger.work += 100
+                if not is_admissible(site.claim, sample, size):
+                    return
+                site = Site(site.claim, sample, size, site.ledger)
+            site.ledger.work += 40 * len(points)
+            inside = all(contains(site.claim.domain, site.values, exact(p)) for p in points)
+            if inside and (found := self.faulty(site, points)):
+                self.site, self.points = site, found
+
+    def lower(self) -> Iterator[Proposal]:
+        """Drop all later coordinates, or one."""
+        if self.site.claim.domain.size is None:
+            for size in range(1, min(self.site.size, 5)):
+                yield self.site.sample, [p[:size] for p in self.points]
+            for i in reversed(range(self.site.size)):
+                if i < self.site.size > 1:
+                    yield self.site.sample, [p[:i] + p[i + 1 :] for p in self.points]
+
+    def parameters(self) -> Iterator[Proposal]:
+        for key, value in self.site.sample.items():
+            for plain in plainer(value):
+                yield self.site.sample | {key: plain}, self.points
+
+    def together(self) -> Iterator[Proposal]:
+        """Move, stretch or round all the points at once."""
+        space = self.site.space
+        for origin in (min(self.points), self.points[0]):
+            yield self.mapped(
+                [[t - o for t, o in zip(p, origin, strict=True)] for p in self.points]
+            )
+        sizes = [abs(t) for p in self.points for t in p if t]
+        unit, points = min(sizes, default=Fraction(1)), self.points
+        for target in (
+            Fraction(1),
+            Fraction(1, 2),
+            *(Fraction(1, 10**k) for k in (1, 2, 3, 5, 9, 15, 22)),
+        ):
+            if target > unit or target == 1:
+                yield self.mapped([[t * target / unit for t in p] for p in points])
+        for grain in (1, 2, 4, 10, 100, 1000):
+            yield self.mapped([[Fraction(round(t * grain), grain) for t in p] for p in self.points])
+        for digits in (1, 2, 3):
+            yield self.mapped([[rounded(t, digits) for t in p] for p in self.points])
+        for i in range(min(space.size, self.site.size, 8)):
+            yield self.mapped([[*p[:i], ZERO, *p[i + 1 :]] for p in self.points])
+
+    def mapped(self, points: list[list[Fraction]]) -> Proposal:
+        snapped = [self.site.space.snapped(p, 1) for p in points if len(p) == self.site.size]
+        if self.reason == "indefinite":
+            snapped = list(dict.fromkeys(snapped))
+        return self.site.sample, [p for p in snapped if p] if snapped and all(
+            snapped
+        ) else self.points
+
+    def coordinates(self) -> Iterator[Proposal]:
+        if len(self.points) * self.site.size > _ONE_BY_ONE:
+            return
+        for i in range(len(self.points)):
+            for j in range(self.site.size):
+                for plain in plainer(self.points[i][j]) if i < len(self.points) else ():
+                    if i < len(self.points):
+                        old = self.points[i]
+                        new = [*old[:j], plain, *old[j + 1 :]]
+                        twins = self.reason == "undefined"
+                        yield self.mapped(
+                            [
+                                new if k == i or (twins and p == old) else list(p)
+                                for k, p in enumerate(self.points)
+                            ]
+                        )

@@ -1,0 +1,106 @@
+"""`Verdict`: the answer to a claim, with what supports it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
+
+from kernelcheck.core.witness import Witness
+from kernelcheck.language.claim import Claim
+from kernelcheck.refute.evidence import Evidence
+
+if TYPE_CHECKING:
+    from kernelcheck.core.proof import Proof
+    from kernelcheck.prove.prover import Obstacle
+    from kernelcheck.verdict.repairs import Repair
+
+
+class SoundnessError(AssertionError):
+    """A claim has both a proof and a witness. That is a bug in kernelcheck."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Proved, with a proof; refuted, with a witness; or unknown, with evidence and an obstacle.
+
+    The verdict follows from what it holds. It is neither true nor false: compare `verdict`.
+    """
+
+    claim: Claim
+    proof: Proof | None = None
+    witness: Witness | None = None
+    evidence: Evidence | None = None
+    obstacle: Obstacle | None = None
+    seed: int = field(default=0, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.proof is not None and self.witness is not None:
+            raise SoundnessError(f"{self.claim.as_json()} has both a proof and a witness.")
+
+    @property
+    def verdict(self) -> Literal["proved", "refuted", "unknown"]:
+        if self.proof is not None:
+            return "proved"
+        return "unknown" if self.witness is None else "refuted"
+
+    @property
+    def reason(self) -> str | None:
+        """When refuted: "indefinite", "asymmetric" or "undefined"."""
+        return self.witness.reason if self.witness else None
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "A verdict is proved, refuted or unknown, so it has no truth value. "
+            "Write `result.verdict == 'proved'`."
+        )
+
+    @cached_property
+    def repairs(self) -> tuple[Repair, ...]:
+        """Nearby claims that are proved. Empty unless this one is refuted."""
+        from kernelcheck.verdict.repairs import repairs
+
+        return repairs(self.claim, self.witness) if self.witness else ()
+
+    @cached_property
+    def properties(self) -> dict[str, str]:
+        """Further properties, each "proved", "disproved" or "unknown"."""
+        from kernelcheck.verdict.properties import properties
+
+        return properties(self.claim)
+
+    @cached_property
+    def gram(self) -> list[list[float]] | None:
+        """The kernel at each pair of the witness's points; NaN where it has no value."""
+        from kernelcheck.verdict.wording import gram
+
+        return gram(self.claim, self.witness) if self.witness else None
+
+    @cached_property
+    def snippet(self) -> str | None:
+        """A short mpmath program that shows the witness's fault without kernelcheck."""
+        from kernelcheck.verdict.snippet import snippet
+
+        return snippet(self.claim, self.witness) if self.witness else None
+
+    def as_json(self) -> dict[str, Any]:
+        record: dict[str, Any] = {**self.claim.as_json(), "verdict": self.verdict}
+        if self.proof is not None:
+            return record | {"proof": self.proof.as_json()}
+        if self.witness is not None:
+            return record | {"reason": self.reason, "witness": self.witness.as_json()}
+        if self.evidence is not None:
+            record["evidence"] = self.evidence.as_json()
+        if self.obstacle is not None:
+            keys = ("subexpression", "condition")
+            record["obstacle"] = {key: getattr(self.obstacle, key) for key in keys}
+        return record
+
+    def __str__(self) -> str:
+        from kernelcheck.verdict.wording import described
+
+        return described(self)
+
+    def __repr__(self) -> str:
+        why = f" ({self.reason})" if self.reason else ""
+        return f"<Verdict {self.verdict}{why}: {self.claim.formula} on {self.claim.domain}>"
