@@ -1,8 +1,6 @@
-"""A syntax tree evaluated by NumPy, with no generated code.
+"""A syntax tree evaluated by NumPy exactly as it is written: no set-up, and no care for holes.
 
-Every value is an array whose first axis runs over coordinates, and has length 1 for a number. The
-other axes broadcast: x of shape (d, m, 1) and y of shape (d, 1, n) give a tile, and two of shape
-(d, k) give k pairs. What depends on one point alone is thus computed once for that point.
+This suits a search, which tries many formulas on few points. `vectorised` explains the axes.
 """
 
 from __future__ import annotations
@@ -15,23 +13,16 @@ import numpy as np
 
 from kernelcheck.language.constants import COMPARE
 from kernelcheck.language.tree import Node
+from kernelcheck.numeric.functions import FUNCTIONS
 from kernelcheck.numeric.rows import Array
-from kernelcheck.numeric.special import SPECIAL
 
-_PLAIN = ("abs", "sign", "floor", "sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh")
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
-    **{op: getattr(np, op) for op in _PLAIN},
-    **{f"a{op}": getattr(np, f"arc{op}") for op in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **COMPARE,
-    **SPECIAL,
+    **FUNCTIONS,
     "add": lambda *terms: reduce(np.add, terms),
     "mul": lambda *factors: reduce(np.multiply, factors),
     "and": lambda *tests: reduce(np.logical_and, tests),
-    "neg": np.negative,
-    "div": np.divide,
     "pow": np.power,
-    "min": np.minimum,
-    "max": np.maximum,
     "where": np.where,
     "limit": lambda value: value,
 }

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from kernelcheck.errors import KernelcheckError
+from kernelcheck.language.claim import Claim
+from kernelcheck.numeric.derivative import NoClosedForm, derivative
 from kernelcheck.numeric.formula import Formula
 from kernelcheck.numeric.points import as_numbers, as_points
 from kernelcheck.numeric.rows import Array
@@ -12,6 +17,9 @@ from kernelcheck.numeric.tiles import gram_of
 
 if TYPE_CHECKING:
     from kernelcheck.kernel import Kernel
+
+_STEP = Fraction(1, 2000)
+_STENCIL = {-2: 1 / 12, -1: -2 / 3, 1: 2 / 3, 2: -1 / 12}
 
 
 def formula_of(kernel: Kernel, size: int) -> Formula:
@@ -48,21 +56,21 @@ def matvec(kernel: Kernel, X: Any, Y: Any, V: Any, client: Any) -> Array:
 
 def gradient(kernel: Kernel, X: Any, Y: Any) -> dict[str, Array]:
     formula, left, right = _prepared(kernel, X, Y)
+    template, values, size = formula.template, formula.values, formula.size
+    whole = {condition.subject for condition in template.conditions if condition.whole}
     found = {}
-    for key in kernel.template.parameters:
-        if key in formula.values:
-            step = (abs(formula.values[key]) or 1) / 10**6
-            up, down = (
-                gram_of(
-                    Formula(
-                        formula.template,
-                        formula.values | {key: formula.values[key] + s},
-                        formula.size,
-                    ),
-                    left,
-                    right,
-                ).dense()
-                for s in (step, -step)
+    for key in (p for p in template.parameters if p in values and p not in whole):
+        try:
+            slope = Claim(derivative(template.tree, key), template.domain, formula="derivative")
+            found[key] = gram_of(Formula(slope, values, size), left, right).dense()
+        except NoClosedForm:
+            step = (abs(values[key]) or Fraction(1)) * _STEP
+            moved = (
+                Formula(template, values | {key: values[key] + k * step}, size) for k in _STENCIL
             )
-            found[key] = (up - down) / float(2 * step)
+            terms = (
+                w * gram_of(f, left, right).dense()
+                for f, w in zip(moved, _STENCIL.values(), strict=True)
+            )
+            found[key] = sum(terms, np.zeros(())) / float(step)
     return found

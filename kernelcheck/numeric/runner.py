@@ -10,7 +10,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 _AHEAD = 8  # Tasks in flight for each thread: it bounds the memory that waiting results hold.
 _blas_is_limited = threading.Lock()
+_own = threading.local()
 
 
 def threads() -> int:
@@ -68,8 +69,20 @@ def _in_order(submit: Callable[[Any], Any], tasks: Sequence[Any], ahead: int) ->
 
 
 def _on_threads(work: Callable[..., Any], shared: Any, tasks: Sequence[Any]) -> Iterator[Any]:
-    with _one_blas_thread(), ThreadPoolExecutor(threads()) as pool:
-        yield from _in_order(lambda t: pool.submit(work, shared, t), tasks, _AHEAD * threads())
+    over = threading.Event()
+    pool = ThreadPoolExecutor(threads(), initializer=setattr, initargs=(_own, "over", over))
+    try:
+        with _one_blas_thread():
+            yield from _in_order(lambda t: pool.submit(work, shared, t), tasks, _AHEAD * threads())
+    finally:
+        over.set()
+        pool.shutdown()
+
+
+def check_cancelled() -> None:
+    """A task that may take long calls this, so that Ctrl-C or an error elsewhere ends it."""
+    if hasattr(_own, "over") and _own.over.is_set():
+        raise CancelledError
 
 
 @cache

@@ -85,10 +85,15 @@ class Gram:
     def fill(self, out: Array, tile: tuple[slice, slice]) -> None:
         """Write one tile into the whole matrix, and its mirror image too if that is symmetric."""
         rows, columns = tile
-        values = self.block(rows, columns, out[rows, columns])
-        if self.symmetric and rows == columns:
+        self.block(rows, columns, out[rows, columns])
+        if self.symmetric:
+            self.mirror(out, rows, columns)
+
+    def mirror(self, out: Array, rows: slice, columns: slice) -> None:
+        values = out[rows, columns]
+        if rows == columns:
             values[...] = np.where(np.tri(len(values), dtype=bool), values.T, values)
-        elif self.symmetric:
+        else:
             out[columns, rows] = values.T
 
     def times(self, vectors: Array, client: Any = None) -> Array:

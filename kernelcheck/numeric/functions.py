@@ -1,4 +1,4 @@
-"""The language's special functions on arrays: NaN wherever they are not a real number."""
+"""The language's functions on arrays: NaN or infinite wherever they are not a real number."""
 
 from __future__ import annotations
 
@@ -30,7 +30,15 @@ def _of_integers(function: Callable[..., Any]) -> Callable[..., Any]:
     return whole
 
 
-SPECIAL: dict[str, Callable[..., Any]] = {
+_CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{op: getattr(np, op) for op in ("abs", "sign", "floor", "sqrt", "exp", "log", *_CIRCULAR)},
+    **{f"a{op}": getattr(np, f"arc{op}") for op in _CIRCULAR},
+    "neg": np.negative,
+    "div": np.divide,
+    "min": np.minimum,
+    "max": np.maximum,
     "erf": _scipy("erf"),
     "erfc": _scipy("erfc"),
     "gamma": _scipy("gamma"),
