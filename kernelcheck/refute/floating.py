@@ -12,9 +12,9 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from kernelcheck.language.tree import Node, call, number
-from kernelcheck.numeric.arrays import evaluate
 from kernelcheck.refute.designs import cloud
 from kernelcheck.refute.numbers import fraction, rounded
+from kernelcheck.refute.rough import rough
 from kernelcheck.refute.site import Site, Strategy, Suspect
 from kernelcheck.refute.space import Point
 
@@ -77,7 +77,7 @@ class Floats:
     def raw(self, tree: Node, x: Array, y: Array) -> Array:
         shape = np.broadcast_shapes(x.shape[1:], y.shape[1:])
         self.site.ledger.work += self.overhead + np.prod(shape) * self.site.price / 200
-        return np.broadcast_to(evaluate(tree, {"x": x, "y": y}), shape).astype(float)
+        return np.broadcast_to(rough(tree, x, y), shape).astype(float)
 
     def pairs(self, left: Array, right: Array) -> Array:
         """k on matching rows. A hole takes the value from close by."""

@@ -37,8 +37,18 @@ def probes(site: Site) -> Strategy:
         if len(space.axes) > 1:
             yield examine(site, lattice(site, home, along(space.axes[:2], step), 9))
             yield examine(site, cross(site, home, space.axes[:4], step))
+        if len(space.axes) > 2 and step < length:
+            yield examine(site, lattice(site, home, along(space.axes[:3], step), 8))
     for turning in (False, True) if len(space.axes) > 1 else ():
         yield examine(site, lattice(site, home, [diagonal(site, length, turning)], 3))
+
+
+def glance(site: Site) -> Strategy:
+    """So cheap that it can visit every dimension and a great many values of the parameters."""
+    space = site.space
+    plain = [space.level(ONE), site.home, space.level(Fraction(2)), space.level(Fraction(10**9))]
+    near = [space.moved(site.home, {axis: Fraction(k, 10**5)}) for axis in space.axes[:1] for k in (1, 2)]
+    yield examine(site, site.distinct([*plain, *near], 6 if site.size < 100 else 3))
 
 
 def landmarks(site: Site) -> Strategy:

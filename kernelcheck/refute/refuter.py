@@ -34,39 +34,45 @@ _SAMPLES = 150
 _WIDE = 8
 
 
-def _in_floats(module: str, function: str) -> Callable[[Site], Strategy]:
-    def strategy(site: Site) -> Strategy:
-        from kernelcheck.refute.floating import run
-
-        return run(module, function, site)
-
-    return strategy
-
-
 @dataclass(frozen=True, slots=True)
 class _Plan:
-    """A strategy starts once the others have had `wait` units, and then gets `share` of the work."""
+    """A strategy starts once the others have had `wait` units, and then gets `share` of the work.
+
+    Its share falls with the place of the dimension, and of the parameter values, in their lists: as
+    the powers `by_size` and `by_sample` of those places.
+    """
 
     name: str
     strategy: Callable[[Site], Strategy]
     share: float
     wait: float
-    largest_size: int = 10**9
+    by_size: float = 1.5
+    by_sample: float = 1.3
     floats: bool = False
 
 
+def _float_plan(name: str, module: str, function: str, *numbers: float) -> _Plan:
+    def strategy(site: Site) -> Strategy:
+        from kernelcheck.refute.floating import run
+
+        return run(module, function, site)
+
+    return _Plan(name, strategy, *numbers, floats=True)  # type: ignore[arg-type, misc]
+
+
 _PLANS = (
-    _Plan("plain points", probes.probes, 4, 300),
-    _Plan("ends, constants and extremes", probes.landmarks, 0.7, 3_000),
+    _Plan("plain points", probes.probes, 4, 200),
+    _Plan("plain points", probes.glance, 1, 500, 1.2, 0.9),
+    _Plan("ends, constants and extremes", probes.landmarks, 0.7, 3_000, 2),
     _Plan("lines in high precision", clusters.lines, 1.5, 3_000),
-    _Plan("grids in high precision", clusters.grids, 1, 4_000),
+    _Plan("grids in high precision", clusters.grids, 1.2, 3_000, 1),
     _Plan("scattered points in high precision", clusters.scatter, 0.6, 5_000),
-    _Plan("slabs in high precision", clusters.slabs, 0.8, 15_000),
-    _Plan("random Gram matrices", _in_floats("sampling", "grams"), 0.7, 20_000, floats=True),
-    _Plan("many pairs", _in_floats("sampling", "pairs"), 0.4, 25_000, 12, True),
-    _Plan("large lattices", _in_floats("lattices", "lattices"), 1.5, 25_000, floats=True),
-    _Plan("shells around a point", _in_floats("shells", "shells"), 2, 25_000, floats=True),
-    _Plan("descent", _in_floats("descent", "descent"), 0.7, 50_000, 6, True),
+    _Plan("slabs in high precision", clusters.slabs, 1, 15_000),
+    _float_plan("random Gram matrices", "sampling", "grams", 0.6, 20_000, 1),
+    _float_plan("many pairs", "sampling", "pairs", 0.4, 25_000, 2),
+    _float_plan("large lattices", "lattices", "lattices", 1.5, 25_000),
+    _float_plan("shells around a point", "shells", "shells", 1.5, 25_000, 0.5),
+    _float_plan("descent", "descent", "descent", 0.6, 50_000, 1),
 )
 
 
@@ -96,15 +102,14 @@ class Search:
         self._tick = count()
         self._used: dict[str, None] = {}
         for place, size in enumerate(self.sizes):
-            self._plan(size, 0, 1 / (1 + place / 2))
+            self._plan(size, 0, 1 + place / 2)
 
-    def _plan(self, size: int, rank: int, weight: float) -> None:
+    def _plan(self, size: int, rank: int, place: float) -> None:
         for plan in _PLANS:
-            if size <= plan.largest_size or size == self.sizes[0]:
-                self._push(_Task(plan, size, rank, weight))
+            self._push(_Task(plan, size, rank, place**-plan.by_size))
 
     def _push(self, task: _Task) -> None:
-        weight = task.weight / (1 + max(task.rank, 0)) ** 1.2
+        weight = task.weight / (1 + max(task.rank, 0)) ** task.plan.by_sample
         turn = (task.plan.wait + task.spent / task.plan.share) / weight
         heapq.heappush(self._queue, (turn, next(self._tick), task))
 
@@ -124,7 +129,7 @@ class Search:
                         if found is not None and found not in known:
                             rank = -1 - len(self._sites)
                             self._sites[size, rank] = self._made(found, size)
-                            self._plan(size, rank, 1 if asked else 1 / size)
+                            self._plan(size, rank, 1 if asked else 1 + self.sizes.index(size))
 
     def _made(self, sample: Sample, size: int) -> Site | None:
         site = Site(self.claim, sample, size, self.ledger, self.seed)

@@ -24,8 +24,8 @@ LOW, HIGH = 192, 704
 """Bits. A fault below 1e-175 of the entries is left alone, so 300 digits confirm any witness."""
 
 _CHEAP = ("add", "mul", "neg", "abs", "num", "name", "index", "slice", "list", "sum", "dot")
-_DEAR = {"besselj": 30, "besseli": 30, "besselk": 150, "gamma": 10, "beta": 30, "binomial": 30}
-_LIMIT_PRICE = 150
+_DEAR = {"besselj": 20, "besseli": 20, "besselk": 100, "gamma": 10, "beta": 30, "binomial": 30}
+_LIMIT_PRICE = 60
 
 
 @dataclass(slots=True)
@@ -85,6 +85,7 @@ class Site:
                 entries = max(length(node, self.size) or 1, length(inner, self.size) or 1)
                 each = 0.3 if node.op in _CHEAP else _DEAR.get(node.op, 0.6 if entries > 1 else 3)
                 self.price += entries * each
+        self.limit_price = _LIMIT_PRICE * (self.claim.tree.count + 4 * self.size)
         self.ledger.work += 200 + 30 * self.claim.tree.count + 10 * self.size
 
     @property
@@ -123,8 +124,8 @@ class Site:
                 except Undefined:
                     raise Fault(point, other) from None
         finally:
-            evaluations = len(entries) + 1 + _LIMIT_PRICE * (kernel.limits_taken - before)
-            self.ledger.work += evaluations * self.price * (1 + ctx.prec / 512) + 4 * self.size
+            self.ledger.work += len(entries) * self.price * (0.7 + ctx.prec / 700) + 4 * self.size
+            self.ledger.work += (kernel.limits_taken - before) * self.limit_price
         return entries
 
     def value(self, x: Point, y: Point) -> Scalar | None:
@@ -137,7 +138,7 @@ class Site:
         """The search follows one path into a hole. This follows them all."""
         kernel = Evaluator(self.claim.tree, self.claim.domain, self.values, self.size)
         for pair in self.holes.values():
-            self.ledger.work += 5 * _LIMIT_PRICE * self.price
+            self.ledger.work += 5 * self.limit_price
             try:
                 kernel(*map(exact, pair))
             except Undefined:
