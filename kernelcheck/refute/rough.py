@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
 
 from kernelcheck.language.constants import COMPARE
 from kernelcheck.language.tree import Node
-from kernelcheck.numeric.special import SPECIAL
 
 _CONSTANTS = {"pi": np.pi, "E": np.e, "inf": np.inf}
 _FOLDS = {"add": np.add, "mul": np.multiply, "and": np.logical_and}
 _FOLDS |= {"min": np.minimum, "max": np.maximum, "div": np.divide, "pow": np.power}
+_SCIPY = {"besselj": "jv", "besseli": "iv", "besselk": "kv", "binomial": "binom"}
+_SCIPY |= {op: op for op in ("erf", "erfc", "gamma", "beta")}
+
+
+def _from_scipy(name: str, *args: Any) -> Any:
+    from scipy import special
+
+    return getattr(special, name)(*args)
+
+
 _OTHERS: dict[str, Any] = {
     **COMPARE,
-    **SPECIAL,
+    **{op: partial(_from_scipy, name) for op, name in _SCIPY.items()},
+    "sinc": lambda t: np.sinc(t / np.pi),
+    "gcd": lambda a, b: 1.0 * np.gcd(a.astype(int), b.astype(int)),
+    "lcm": lambda a, b: 1.0 * np.lcm(a.astype(int), b.astype(int)),
+    "factorial": lambda t: _from_scipy("gamma", t + 1),
     "neg": np.negative,
     "limit": np.asarray,
     "list": lambda *items: np.concatenate(np.broadcast_arrays(*items)),
