@@ -9,7 +9,7 @@ from kernelcheck.errors import KernelcheckError, KernelcheckWarning
 from kernelcheck.version import __version__
 
 if TYPE_CHECKING:
-    from kernelcheck import catalog
+    from kernelcheck import catalog, rkhs
     from kernelcheck.kernel import Kernel
     from kernelcheck.language.vector_functions import (
         delta,
@@ -46,7 +46,7 @@ _HOMES = {
     "Verdict": "verdict.answer",
     "check": "verdict.checker",
 }
-_MODULES = ("catalog",)
+_MODULES = ("catalog", "rkhs")
 
 __all__ = [
     "SVC",
@@ -66,6 +66,7 @@ __all__ = [
     "mmd_test",
     "norm",
     "prod",
+    "rkhs",
     "sum",
     "svm_duality",
     "vector",

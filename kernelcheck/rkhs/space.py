@@ -1,0 +1,36 @@
+"""The kernel of a function space, which exists only if the kernel is positive semi-definite."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from kernelcheck.errors import KernelcheckError, KernelcheckWarning
+from kernelcheck.methods.kernels import for_data
+from kernelcheck.methods.protocol import DataKernel
+from kernelcheck.numeric.rows import Rows, count
+
+
+def space_of(kernel: Any, data: Any, name: str = "X") -> tuple[DataKernel, Rows]:
+    """The kernel in the dimension of the data, and the encoded rows."""
+    bound = require_valid(for_data(kernel, data, name))
+    rows = bound.encode(data, name)
+    if not count(rows):
+        raise KernelcheckError(f"{name} has no rows. Give at least one point.")
+    return bound, rows
+
+
+def require_valid(kernel: DataKernel) -> DataKernel:
+    standing = kernel.standing()
+    if standing.verdict == "refuted":
+        raise KernelcheckError(
+            f"The kernel {kernel} is not positive semi-definite, so it has no Hilbert space. "
+            f"Choose a proved kernel.\n\n{standing.detail}"
+        )
+    if standing.verdict != "proved":
+        warnings.warn(
+            f"The kernel {kernel} is neither proved nor refuted, so its Hilbert space is assumed.",
+            KernelcheckWarning,
+            stacklevel=4,
+        )
+    return kernel
