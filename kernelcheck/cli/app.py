@@ -10,11 +10,22 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from kernelcheck.cli import checking
+from kernelcheck.cli import checking, exploring, fitting, hypotheses, replaying, reporting
 from kernelcheck.cli.exits import guarded
 from kernelcheck.version import __version__
 
-_COMMANDS: tuple[Callable[..., int], ...] = (checking.check,)
+_COMMANDS: tuple[Callable[..., int], ...] = (
+    checking.check,
+    replaying.replay,
+    exploring.region,
+    exploring.diagnose,
+    reporting.report,
+    exploring.catalog,
+    hypotheses.mmd,
+    hypotheses.hsic,
+    fitting.ridge,
+    fitting.svm,
+)
 _OPTION = re.compile(r"-h|-|--(?:[A-Za-z][\w-]*(?:=.*)?)?", re.DOTALL)
 
 

@@ -1,44 +1,190 @@
-"""The commands about claims."""
+"""The command `check`."""
 
-import json
+import os
 import re
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from kernelcheck.cli.exits import status_of
-from kernelcheck.cli.options import Domain, Json, Params, Seed
+from kernelcheck.cli import options as o
+from kernelcheck.cli.exits import InternalError, status_of
+from kernelcheck.cli.inputs import claimed
+from kernelcheck.cli.output import print_json
+from kernelcheck.errors import KernelcheckError
+from kernelcheck.kernel import Kernel
+
+if TYPE_CHECKING:
+    from kernelcheck.verdict.answer import Verdict
+
+_FUNCTION = re.compile(r"(.+\.py)(?::+([\w.]*))?", re.IGNORECASE)
+_FILE = re.compile(r"-|.+\.(?:jsonl?|ndjson|toml|txt|gz)|/dev/.+", re.IGNORECASE)
 
 
 def check(
-    claim: Annotated[str, Argument(metavar="FORMULA|FILE")],
-    domain: Domain = None,
-    params: Params = None,
-    timeout: Annotated[float | None, Option(metavar="SECONDS")] = None,
-    jobs: Annotated[int | None, Option(min=1, metavar="N")] = None,
-    seed: Seed = 0,
-    as_json: Json = False,
+    claim: Annotated[
+        str,
+        Argument(
+            metavar="FORMULA|FILE",
+            help="A formula, a catalog name, file.py:function, claims.jsonl or spec.toml.",
+            show_default=False,
+        ),
+    ],
+    domain: o.Domain = None,
+    params: o.Params = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write a report page too.")] = None,
+    brief: Annotated[
+        bool, Option("--brief", help="Leave out properties, repairs and the reproducing program.")
+    ] = False,
+    timeout: o.Timeout = None,
+    jobs: Annotated[
+        int | None, Option(min=1, metavar="N", help="Claims at once.  [default: one a core]")
+    ] = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
 ) -> int:
-    """Prove or refute that a formula is a kernel."""
-    if re.search(r"(?i)\.jsonl$", claim):
-        from kernelcheck.io.records import read_claims
-        from kernelcheck.verdict.batch import check_many
+    """Prove or refute that a formula is a kernel.
 
-        records = read_claims(Path(claim))
-        outcomes = []
-        for record in records:
-            if record.error:
-                print(json.dumps({"id": record.id, "error": record.error}), flush=True)
-                outcomes.append("error")
-        good = [record.fields for record in records if not record.error]
-        for answer in check_many(good, timeout=timeout, jobs=jobs, seed=seed):
-            print(json.dumps(answer), flush=True)
-            outcomes.append(answer.get("verdict", "error"))
-        return status_of(outcomes)
-    from kernelcheck.kernel import Kernel
+    Exits with 0 if it is proved, 1 if it is refuted, 3 if it is unknown, and 2 on bad input.
+
+    \b
+    Example:
+      kernelcheck check "exp(-norm(x-y)**a)" --domain "R^d" --param "0 < a <= 2"
+    """
     from kernelcheck.verdict.checker import check as decide
 
-    verdict = decide(Kernel(claim, domain or "R^d", params or ()), seed=seed, timeout=timeout)
-    print(json.dumps(verdict.as_json()) if as_json else verdict)
+    function = _FUNCTION.fullmatch(claim)
+    if not function and (_FILE.fullmatch(claim) or (len(claim) > 3 and os.path.isfile(claim))):
+        if domain or params or html:
+            raise KernelcheckError(
+                "--domain, --param and --html go with one formula. A file states its own claims, "
+                "and `kernelcheck report` writes the page of a spec file."
+            )
+        return _check_file(Path(claim), timeout, jobs, seed, as_json)
+    started = time.monotonic()
+    if function:
+        from kernelcheck.interop.callables import from_callable
+        from kernelcheck.io.functions import loaded
+
+        with loaded(Path(function[1]), function[2] or "") as found:
+            if not isinstance(found, Kernel):
+                found = from_callable(found, domain or "R^d", params or ())
+            elif domain or params:
+                found = Kernel(found.formula, domain or found.domain, params or found.params)
+            verdict = decide(found, seed=seed, timeout=timeout)
+    else:
+        found = claimed(claim, domain, params)
+        verdict = decide(found, seed=seed, timeout=timeout)
+    left = None if timeout is None else max(timeout - (time.monotonic() - started), 0.01)
+    more = {} if brief else _in_time(verdict, left)
+    if html:
+        from kernelcheck.cli.reporting import write_page
+
+        write_page(html, verdict, drawn=isinstance(found, Kernel))
+    if as_json:
+        print_json(verdict.as_json() | more)
+    else:
+        print(verdict, *_described(more), sep="\n")
     return status_of([verdict.verdict])
+
+
+def _further(verdict: "Verdict") -> dict[str, Any]:
+    if verdict.proof is not None:
+        return {"properties": verdict.properties}
+    if verdict.witness is not None:
+        repairs = [repair.as_json() for repair in verdict.repairs]
+        return {"repairs": repairs, "snippet": verdict.snippet}
+    return {}
+
+
+def _in_time(verdict: "Verdict", seconds: float | None) -> dict[str, Any]:
+    """Properties and repairs are searches too. What the timeout cuts off is left out."""
+    if seconds is None or verdict.verdict == "unknown":
+        return _further(verdict)
+    from kernelcheck.verdict.workers import run_all
+
+    (outcome,) = run_all(_further, [verdict], 1, seconds)
+    if outcome.state == "raised":
+        raise outcome.value
+    return dict(outcome.value) if outcome.state == "done" else {}
+
+
+def _described(more: dict[str, Any]) -> Iterator[str]:
+    for answer, heading in (("proved", "It is"), ("disproved", "It is not")):
+        if names := [n for n, found in more.get("properties", {}).items() if found == answer]:
+            yield f"{heading}: {', '.join(names).replace('_', ' ')}."
+    if more.get("repairs"):
+        yield "Repairs, each proved:"
+    for repair in more.get("repairs", ()):
+        conditions = ", for " * bool(repair["params"]) + ", ".join(repair["params"])
+        yield f"  {repair['change']}:\n    {repair['formula']} on {repair['domain']}{conditions}"
+    if more.get("snippet"):
+        yield "To see it without kernelcheck, run:"
+        yield from (f"  {line}".rstrip() for line in more["snippet"].splitlines())
+
+
+def _check_file(
+    path: Path, timeout: float | None, jobs: int | None, seed: int, as_json: bool
+) -> int:
+    from kernelcheck.io.records import read_claims
+    from kernelcheck.verdict.batch import check_many
+
+    claims: list[dict[str, Any]]
+    if path.suffix.lower() == ".toml":
+        from kernelcheck.io.specs import read_specs
+
+        kernels = read_specs([path])[0].kernels
+        claims, faults = [{"id": k.name, **k.kernel.claim.as_json()} for k in kernels], []
+        if not claims:
+            raise KernelcheckError(f"{path} has no [kernels]. Run the rest with `report`.")
+    else:
+        records = read_claims(path)
+        claims = [record.fields for record in records if not record.error]
+        faults = [{"id": record.id, "error": record.error} for record in records if record.error]
+    outcomes: list[str] = []
+    bugs = 0
+    answers: Any = check_many(claims, timeout=timeout, jobs=jobs, seed=seed)
+    with closing(answers), closing(_counted(faults, answers, len(faults) + len(claims))) as counted:
+        for answer in counted:
+            outcomes.append(answer.get("verdict", "error"))
+            bugs += "bug in kernelcheck" in answer.get("error", "")
+            if as_json:
+                print_json(answer)
+            else:
+                why = answer.get("error") or answer.get("reason")
+                print(f"{outcomes[-1]:8} {answer['id']}" + (f": {why}" if why else ""), flush=True)
+    if not as_json:
+        print(", ".join(f"{outcomes.count(word)} {word}" for word in sorted(set(outcomes))))
+    if bugs:
+        raise InternalError(f"{bugs} of the claims met an internal error.")
+    if "error" in outcomes:
+        raise KernelcheckError(
+            f"{outcomes.count('error')} of the {len(outcomes)} claims of {path} are bad input. "
+            "Each has its cause on its line of the output."
+        )
+    return status_of(outcomes)
+
+
+def _counted(first: Iterable[Any], rest: Iterable[Any], total: int) -> Any:
+    """All the answers, with a progress bar on a terminal. It is hidden while one is printed."""
+    yield from first
+    if not sys.stderr.isatty():
+        yield from rest
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    # No refreshing thread, since workers are forked meanwhile.
+    options: dict[str, Any] = {"auto_refresh": False, "transient": True, "redirect_stdout": False}
+    with Progress(*columns, console=Console(stderr=True), **options) as bar:
+        task = bar.add_task("Checking", total=total, completed=len(list(first)))
+        for answer in rest:
+            bar.stop()
+            yield answer
+            bar.advance(task)
+            bar.start()

@@ -7,6 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from kernelcheck.errors import KernelcheckError, KernelcheckWarning
@@ -17,7 +18,19 @@ INTERRUPTED = 130
 CLOSED_PIPE = 141
 
 # From the gravest down: a run with several answers exits with the first that occurs.
-_STATUSES = {"error": BAD_INPUT, "refuted": 1, "unknown": 3, "proved": 0}
+_STATUSES = {"refuted": 1, "unknown": 3, "proved": 0}
+# The library's messages name its own arguments.
+_AS_OPTIONS = {
+    "allow_indefinite=True": "--allow-indefinite",
+    "fit_intercept=True": "--intercept",
+    'SVC(solver="smo")': "--solver smo --no-duality",
+    'solver="smo"': "--solver smo --no-duality",
+    "centres=": "--centres ",
+}
+
+
+class InternalError(Exception):
+    """A bug that was caught elsewhere, and whose details are already printed."""
 
 
 def status_of(outcomes: Iterable[str]) -> int:
@@ -47,6 +60,8 @@ def guarded(work: Callable[[], int]) -> int:
         return _fail(BAD_INPUT, f"The system refused a read or a write: {error}.")
     except MemoryError:
         return _fail(BAD_INPUT, "This needs more memory than there is. Use fewer rows.")
+    except InternalError as error:
+        return _fail(INTERNAL_ERROR, str(error))
     except Exception:
         import traceback
 
@@ -56,8 +71,15 @@ def guarded(work: Callable[[], int]) -> int:
 
 
 def _fail(status: int, message: str) -> int:
-    print(f"error: {message}", file=sys.stderr)
+    _say(f"error: {message}")
     return status
+
+
+def _say(message: str) -> None:
+    for argument, option in _AS_OPTIONS.items():
+        message = message.replace(argument, option)
+    with suppress(OSError):
+        print(message, file=sys.stderr)
 
 
 def _discard_output() -> None:
@@ -70,4 +92,4 @@ def _discard_output() -> None:
 
 def _show_warning(message: Warning | str, category: type[Warning], *place: Any) -> None:
     kind = "" if issubclass(category, KernelcheckWarning) else f"{category.__name__}: "
-    print(f"warning: {kind}{message}", file=sys.stderr)
+    _say(f"warning: {kind}{message}")

@@ -40,6 +40,23 @@ def paired(
     return [both.select(left), both.select(right)]
 
 
+def supervised(
+    table: Table,
+    target: Sequence[str],
+    columns: Sequence[str],
+    ignore: Sequence[str],
+    drop_missing: bool,
+) -> list[Table]:
+    """The features and the targets."""
+    features = chosen(table, columns, [*ignore, *target])
+    return paired(table, features, table.columns(target), drop_missing)
+
+
+def like(known: Table, new: Table) -> Table:
+    """The columns of a new table that a model was fitted on."""
+    return match(known, new.select(new.columns(known.names)) if new.named else new)[1].complete()
+
+
 def labels(table: Table) -> NDArray[Any]:
     """The classes in a table of one column: words, or whole numbers where they are whole."""
     if len(table.names) != 1:
@@ -51,7 +68,7 @@ def labels(table: Table) -> NDArray[Any]:
     return values.astype(np.int64) if whole else values
 
 
-def groups(table: Table, classes: Table, wanted: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
+def groups(classes: Table, wanted: Sequence[str]) -> dict[str, NDArray[np.bool_]]:
     """For each of two classes, its rows. Without `wanted`, there must be just two."""
     names = labels(classes).astype(str)
     known = list(map(str, np.unique(names)))
@@ -60,26 +77,30 @@ def groups(table: Table, classes: Table, wanted: Sequence[str]) -> dict[str, NDA
             raise KernelcheckError(f"No row is of the class {name!r}.{suggestion(name, known)}")
     if len(set(wanted or known)) != 2:
         raise KernelcheckError(
-            f"Two classes are needed, and {table.source} has: {', '.join(known[:10])}. "
+            f"Two classes are needed, and {classes.source} has: {', '.join(known[:10])}. "
             'Name two, as in groups = ["a", "b"].'
         )
     return {name: names == name for name in wanted or known}
 
 
 def points(
-    tables: Sequence[Table], kernel: Callable[[int], Kernel] | None, standardize: bool = False
+    tables: Sequence[Table],
+    kernel: Callable[[int], Kernel] | None,
+    standardize: bool = False,
+    further: Sequence[Table] = (),
 ) -> tuple[list[Any], Kernel | None]:
-    """Each table as a matrix, and the kernel for them.
+    """Each of `tables` and then of `further` as a matrix, and the kernel for them.
 
     Where no kernel is given and some column is text, the tables stay frames, for which the methods
-    choose a kernel column by column. `standardize` scales each column by its pooled rows.
+    choose a kernel column by column. `standardize` scales each column by the rows of `tables`.
     """
+    every = [*tables, *further]
     if kernel is None and pl.String in tables[0].frame.dtypes:
-        return [table.frame for table in tables], None
-    matrices = [table.numbers() for table in tables]
+        return [table.frame for table in every], None
+    matrices = [table.numbers() for table in every]
     if standardize:
-        pooled = np.concatenate(matrices)
+        pooled = np.concatenate(matrices[: len(tables)])
         # The deviation of a constant column is rounding, not zero.
         spread = np.where(np.ptp(pooled, axis=0) > 0, pooled.std(axis=0), np.inf)
         matrices = [(matrix - pooled.mean(axis=0)) / spread for matrix in matrices]
-    return matrices, kernel and kernel(matrices[0].shape[1])
+    return matrices, None if kernel is None else kernel(matrices[0].shape[1])

@@ -90,12 +90,16 @@ class ExperimentSpec:
 
 @dataclass(frozen=True)
 class Spec:
-    name: str
+    file: Path
     title: str
     note: str = ""
     kernels: Sequence[KernelSpec] = ()
     facts: Sequence[FactSpec] = ()
     experiments: Sequence[ExperimentSpec] = ()
+
+    @property
+    def name(self) -> str:
+        return self.file.stem
 
 
 def read_specs(paths: Sequence[Path]) -> list[Spec]:
@@ -138,7 +142,7 @@ def parse_spec(text: str, path: Path) -> Spec:
     if not (kernels or facts or experiments):
         raise top.error('It has nothing to check. Add [kernels.NAME], with formula = "…".')
     title, note = top.text("title", path.stem), top.text("note", "")
-    return Spec(path.stem, title, note, kernels, facts, experiments)
+    return Spec(path, title, note, kernels, facts, experiments)
 
 
 def _named(entry: catalog.Entry) -> KernelSpec:

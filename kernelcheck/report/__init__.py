@@ -1,0 +1,1 @@
+"""Verification reports, as JSON, Markdown and one self-contained HTML page."""

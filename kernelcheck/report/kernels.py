@@ -1,0 +1,107 @@
+"""One kernel of a report: its verdict, and all that a reader needs beside it."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from kernelcheck.errors import KernelcheckError
+from kernelcheck.io.specs import KernelSpec
+from kernelcheck.kernel import Kernel
+from kernelcheck.refute.evidence import Evidence
+from kernelcheck.report import kernel_plots
+from kernelcheck.report.figures import rounded
+from kernelcheck.report.plot import Plot
+from kernelcheck.report.walks import walk
+from kernelcheck.verdict.answer import Verdict
+from kernelcheck.verdict.regions import Region, region
+
+_REGIONS = 2
+
+
+@dataclass(frozen=True)
+class Checked:
+    spec: KernelSpec
+    verdict: Verdict
+    drawn: bool = True
+    """False for code that has no formula to plot."""
+
+    @property
+    def result(self) -> str:
+        return self.verdict.verdict
+
+    @property
+    def met(self) -> bool:
+        return self.spec.expect in (None, self.verdict.verdict)
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """The evidence, with an eigenvalue that is only rounding as 0."""
+        found = self.verdict.evidence
+        if found is None or found.smallest_relative_eigenvalue is None:
+            return found
+        value = rounded(found.smallest_relative_eigenvalue, 2, floor=1e-11)
+        return replace(found, smallest_relative_eigenvalue=value)
+
+    @property
+    def text(self) -> str:
+        return str(replace(self.verdict, evidence=self.evidence))
+
+    @property
+    def properties(self) -> dict[str, list[str]]:
+        """The names of the further properties, under each answer."""
+        found = self.verdict.properties
+        return {
+            answer: [name.replace("_", " ") for name in found if found[name] == answer]
+            for answer in ("proved", "disproved", "unknown")
+            if answer in found.values()
+        }
+
+    @cached_property
+    def regions(self) -> dict[str, Region]:
+        """Those that the spec asks for, or else those of the parameters of a refuted kernel."""
+        names = self.spec.over
+        if not names and self.verdict.witness is not None:
+            names = self.verdict.claim.parameters[:_REGIONS]
+        kernel = Kernel.from_claim(self.verdict.claim)
+        return {name: region(kernel, name) for name in names}
+
+    @cached_property
+    def pictures(self) -> tuple[list[Plot], str]:
+        """The plots, and a sentence on the values they use, or on why some are missing."""
+        if not self.drawn:
+            return [], ""
+        claim, witness = self.verdict.claim, self.verdict.witness
+        example, size = dict(self.spec.example), None
+        plots = []
+        try:
+            if witness is not None:
+                plots.append(kernel_plots.of_witness(witness, claim.domain))
+                size = len(witness.points[0])
+                example = {k: v for k, v in witness.params.items() if k in claim.parameters}
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                way = walk(Kernel.from_claim(claim), example, size)
+                plots += kernel_plots.along(way, self.verdict.proof is not None, self.verdict.seed)
+        except (KernelcheckError, OverflowError):
+            return plots, (
+                "The profile is not drawn: no plain values of the parameters were found, or the "
+                "kernel is not a finite float along the way."
+            )
+        values = [f"{key} = {value}" for key, value in sorted(way.kernel.source.values.items())]
+        values += [f"d = {way.points.shape[1]}"] * (claim.domain.size is None)
+        return plots, f"The plots take {', '.join(values)}." if values else ""
+
+    def as_json(self) -> dict[str, Any]:
+        record = {"name": self.spec.name, "expect": self.spec.expect, "met": self.met}
+        answer = self.verdict.as_json()
+        if self.evidence is not None:
+            answer["evidence"] = self.evidence.as_json()
+        more = {
+            "properties": self.verdict.properties if self.verdict.proof else None,
+            "repairs": [repair.as_json() for repair in self.verdict.repairs],
+            "regions": {name: found.as_json() for name, found in self.regions.items()},
+        }
+        return record | answer | {key: value for key, value in more.items() if value}
