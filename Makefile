@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: test lint demo
+.PHONY: test lint demo fuzz test-browser
 
 test: lint
 	$(BIN)/pytest -q -n 2
@@ -13,6 +13,21 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+demo: $(READY)
+	$(BIN)/kernelcheck check "exp(-norm(x-y)**a / l)" --param "0 < a <= 2" --param "l > 0"
+	$(BIN)/kernelcheck check "exp(-2*sin(pi*norm(x-y))**2)" --domain "R^2"; test $$? -eq 1
+	$(BIN)/kernelcheck svm sklearn:breast_cancer --target target --standardize \
+		--kernel "gaussian(x, y, l=4)" --duality
+	$(BIN)/kernelcheck report specs --out reports
+
+fuzz: $(READY)
+	HYPOTHESIS_PROFILE=long $(BIN)/pytest -q -n 2 -m hypothesis
+
+# Needs Chromium or Chrome: on the PATH, or named by the variable CHROMIUM.
+test-browser: $(READY)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[browser]"
+	$(BIN)/pytest -q tests/report/in_browser.py
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
