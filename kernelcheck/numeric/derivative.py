@@ -37,6 +37,10 @@ _SLOPES = {
     "besseli": (None, "(besseli(a - 1, b) + besseli(a + 1, b))/2"),
     "besselk": (None, "-(besselk(a - 1, b) + besselk(a + 1, b))/2"),
 }
+_PRODUCT_WITH_ZEROS = (
+    "prod(where(a == 0, 1, a))*where(sum(where(a == 0, 1, 0)) == 0, sum(b/a),"
+    " where(sum(where(a == 0, 1, 0)) == 1, sum(where(a == 0, b, 0)), 0))"
+)
 _STEEP = {"sqrt", "pow", "asin", "acos", "acosh", "sinc"}
 _FLAT = {"sign", "floor", "delta", "gcd", "lcm"}
 
@@ -77,9 +81,8 @@ class _Derivative:
             case "dot":
                 return self.of(call("sum", call("mul", *args)))
             case "prod":
-                if any(n.op in ("max", "min", "where") for n in node.walk()):
-                    raise NoClosedForm  # A factor may be 0 on a whole region.
-                return call("mul", node, call("sum", call("div", self.shaped(args[0]), args[0])))
+                rule = _parsed(_PRODUCT_WITH_ZEROS if self.guarded else "prod(a)*sum(b/a)")
+                return rule.substitute({"a": args[0], "b": self.shaped(args[0])})
             case "norm":
                 return self.of(_spelled_out(*args))
             case "min" | "max":
@@ -95,10 +98,7 @@ class _Derivative:
 
     def shaped(self, vector: Node) -> Node:
         """The derivative, with as many entries as the vector even if they are all the same."""
-        inner = self.of(vector) or ZERO
-        if vector.op in ("mul", "div", "pow", "exp", "list") and inner.op != "num":
-            return inner
-        return call("add", inner, call("mul", ZERO, vector))
+        return call("add", self.of(vector) or ZERO, call("mul", ZERO, vector))
 
     def chained(self, node: Node, place: int, inner: Node) -> Node:
         args = node.args
@@ -113,6 +113,8 @@ class _Derivative:
         product = call("mul", slope, inner)
         if self.guarded and node.op in _STEEP and args[0].names & POINTS and args[-1] != number(2):
             still = call("==", args[0] if place else inner, ZERO)
+            if node.op in ("sqrt", "pow", "sinc") and not place:
+                still = call("and", call("==", args[0], ZERO), still)
             return call("where", still, ZERO, product)
         return product
 

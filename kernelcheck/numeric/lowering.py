@@ -8,7 +8,16 @@ from fractions import Fraction
 
 from kernelcheck.language.constants import value_of
 from kernelcheck.language.domain import Domain
-from kernelcheck.language.tree import POINTS, Node, call, has_jumps, joined, may_have_holes, number
+from kernelcheck.language.tree import (
+    COMPARISONS,
+    POINTS,
+    Node,
+    call,
+    has_jumps,
+    joined,
+    may_have_holes,
+    number,
+)
 from kernelcheck.language.tree import REDUCTIONS as VECTOR_FUNCTIONS
 from kernelcheck.language.vectors import length
 from kernelcheck.numeric.exact import HALF_LINE, LINE, Exact, constant
@@ -55,6 +64,8 @@ class _Lowering:
         return not node.names & POINTS and length(node, self.size) in (None, 1)
 
     def constant(self, node: Node) -> Term:
+        if node.op in COMPARISONS or node.op == "and":
+            node = call("where", node, number(1), number(0))
         if "d" in node.names and "d" in self.values:
             node = node.substitute({"d": number(self.values["d"])})
         return self.make.constant(constant(node, self.values), node)

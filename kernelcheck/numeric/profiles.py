@@ -36,6 +36,7 @@ class Profile:
         self, body: Term, graph: Graph, values: Mapping[str, Fraction], fill: bool
     ) -> None:
         self.terms = [term for term in (body, error_of(body, graph)) if term is not None]
+        self.is_sensitive = error_of(body, graph, exact_points=False) is not None
         self.values, self.fill = values, fill
         self.ops = {term.op for term in ordered([body])}
         self.never_negative = any(term.op == "x" and term.sign for term in ordered([body]))

@@ -22,8 +22,8 @@ _ILL_CONDITIONED = {"tan", "asin", "acos", "acosh", "atanh", "besselj", "binomia
 _LARGEST = 1.7976931348623157e308
 
 
-def error_of(root: Term, graph: Graph) -> Term | None:
-    errors = _Errors(graph)
+def error_of(root: Term, graph: Graph, exact_points: bool = True) -> Term | None:
+    errors = _Errors(graph, exact_points)
     for term in ordered([root]):
         errors.visit(term)
     return errors.excess[root]
@@ -32,15 +32,15 @@ def error_of(root: Term, graph: Graph) -> Term | None:
 class _Errors:
     """`excess` is a term's error beyond a few units of its own size; None where there is none."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.make = graph
+    def __init__(self, graph: Graph, exact_points: bool) -> None:
+        self.make, self.exact_points = graph, exact_points
         self.excess: dict[Term, Term | None] = {}
         self.exact: set[Term] = set()
 
     def visit(self, term: Term) -> None:
         whole = term.op == "const" and term.value[0] % 1 == 0 and abs(term.value[0]) < 1 / UNIT
         carried = term.op in _EXACT_OF_EXACT and self.exact.issuperset(term.args)
-        if whole or carried or term.op in ("x", "y") or term.op in _JUMPS:
+        if whole or carried or (self.exact_points and term.op in ("x", "y")) or term.op in _JUMPS:
             self.exact.add(term)
         self.excess[term] = self.rule(term) if term.args and term not in self.exact else None
 
@@ -74,7 +74,7 @@ class _Errors:
                 return self.total(a)
             case "log" | "sinc":
                 return self.times(self.total(a), self.padded(a), "div")
-        if term.op in _ILL_CONDITIONED:
+        if term.op in _ILL_CONDITIONED or (term.op == "profile" and term.value.is_sensitive):
             return self.by_nudging(term, [self.total(arg) if arg.sides else None for arg in args])
         if not any(errors):
             return None
