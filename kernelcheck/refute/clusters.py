@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from itertools import islice
 
-from kernelcheck.refute.designs import circle, cloud, cross, diagonal, lattice, slab
+from kernelcheck.refute.designs import circle, cloud, cross, diagonal, geometric, lattice, slab
 from kernelcheck.refute.inertia import examine
 from kernelcheck.refute.site import HIGH, LOW, Site, Strategy
 from kernelcheck.refute.space import ONE, Point
@@ -60,7 +60,7 @@ def lines(site: Site) -> Strategy:
             yield examine(
                 site, lattice(site, centre, [{axis: step}], most), _precision(most, share)
             )
-            if p == 0 and len(space.axes) > 1 and most <= 24:
+            if p == 0 and len(space.axes) > 1 and most <= 64:
                 line = lattice(site, centre, [diagonal(site, step, r % 2 == 1)], most)
                 yield examine(site, line, HIGH)
 
@@ -103,6 +103,9 @@ def scatter(site: Site) -> Strategy:
             yield examine(site, circle(site, most), HIGH)
         if everything := list(islice(site.space.everything(), most)):
             yield examine(site, everything, HIGH if most < 40 else LOW)
+        if site.space.axes and site.space.parts[0].is_box and site.fewest_axes == 1 and most < 40:
+            for ratio in ("2", "1.25", "10"):
+                yield examine(site, geometric(site, Fraction(ratio), most))
         if site.size > most:
             continue
         for share in ("2", "1/100", "20")[: 3 if most < 40 else 1]:

@@ -8,6 +8,7 @@ from fractions import Fraction
 from functools import cache
 from itertools import count, product
 
+from kernelcheck.refute.numbers import rounded
 from kernelcheck.refute.site import Site
 from kernelcheck.refute.space import Point
 
@@ -67,9 +68,17 @@ def circle(site: Site, most: int) -> list[Point]:
     return site.distinct(points(), most)
 
 
+def geometric(site: Site, ratio: Fraction, most: int) -> list[Point]:
+    """Equal steps in the logarithm of the first coordinate: a lattice for functions of x/y."""
+    axis = site.space.axes[0]
+    start = site.home[axis] or Fraction(1)
+    places = (start * ratio**power for (power,) in _nodes(1, False))
+    return site.distinct((site.space.with_coordinates({axis: rounded(t, 4)}) for t in places), most)
+
+
 def cloud(site: Site, centre: Point, reach: Fraction, most: int, label: object = "") -> list[Point]:
     rng = site.rng(f"cloud {reach} {most} {label}")
-    site.ledger.work += 25 * most * site.size
+    site.ledger.work += 10 * site.space.price * most * site.size
     return site.distinct((site.space.random_point(rng, centre, reach) for _ in count()), most)
 
 

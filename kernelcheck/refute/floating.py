@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from kernelcheck.core.witness.certificate import MAX_POINTS
 from kernelcheck.language.tree import Node, call, number
 from kernelcheck.refute.designs import cloud
 from kernelcheck.refute.numbers import fraction, rounded
@@ -67,6 +69,7 @@ class Floats:
         self.tree = self.written.rewrite(_clamped)
         self.home = as_array([site.home])[0]
         self.floor = 1e-10
+        self.most = min(MAX_POINTS, math.isqrt(LARGEST // site.size))
         self.overhead = 8 * self.tree.count
         site.ledger.work += 10 * self.overhead
         tried = [site.home, *cloud(site, site.home, 3 * site.length(), 2)]

@@ -9,7 +9,7 @@ from itertools import islice, zip_longest
 
 import numpy as np
 
-from kernelcheck.refute.designs import circle
+from kernelcheck.refute.designs import circle, geometric
 from kernelcheck.refute.floating import LARGEST, Array, Floats, as_array
 from kernelcheck.refute.numbers import rounded
 from kernelcheck.refute.site import Site, Strategy
@@ -48,6 +48,9 @@ def lattices(floats: Floats) -> Strategy:
             return
         for points in _fillings(floats, count):
             yield floats.suspect(points)
+        if 1 in dimensions and space.parts[0].low is not None and count < _COUNTS[-1]:
+            for ratio in ("1.5", "1.15", "3") if not space.is_discrete else ():
+                yield floats.suspect(as_array(geometric(site, Fraction(ratio), count)))
         scans = [_scan(floats, space.axes[:k], count) for k in dimensions]
         for steps in zip_longest(*scans):
             yield from steps

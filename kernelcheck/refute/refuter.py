@@ -21,10 +21,11 @@ from kernelcheck.language.domain import Domain
 from kernelcheck.language.tree import number
 from kernelcheck.refute import clusters, probes
 from kernelcheck.refute.evidence import Evidence
+from kernelcheck.refute.kinks import kinks
 from kernelcheck.refute.numbers import exact_values
 from kernelcheck.refute.parameters import Sample, is_admissible, samples, sizes_of
 from kernelcheck.refute.shrink import certified
-from kernelcheck.refute.site import LOW, Fault, Ledger, Site, Strategy
+from kernelcheck.refute.site import LOW, Fault, Ledger, Site, Strategy, Suspect
 from kernelcheck.refute.space import ONE, ZERO, Space
 
 QUICK, DEEP = 40_000, 6_000_000
@@ -32,6 +33,7 @@ QUICK, DEEP = 40_000, 6_000_000
 
 _SAMPLES = 150
 _WIDE = 8
+_DEAR = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +67,7 @@ _PLANS = (
     _Plan("plain points", probes.glance, 1, 500, 1.2, 0.9),
     _Plan("ends, constants and extremes", probes.landmarks, 0.7, 3_000, 2),
     _Plan("lines in high precision", clusters.lines, 1.5, 3_000),
+    _Plan("clusters at kinks", kinks, 0.7, 8_000),
     _Plan("grids in high precision", clusters.grids, 1.2, 3_000, 1),
     _Plan("scattered points in high precision", clusters.scatter, 0.6, 5_000),
     _Plan("slabs in high precision", clusters.slabs, 1, 15_000),
@@ -99,6 +102,8 @@ class Search:
         self._samples: dict[int, tuple[list[Sample], Iterator[Sample]]] = {}
         self._queue: list[tuple[float, int, _Task]] = []
         self._waiting: list[_Task] = []
+        self._large: list[tuple[Site, Suspect]] = []
+        self._due = 0.0
         self._tick = count()
         self._used: dict[str, None] = {}
         for place, size in enumerate(self.sizes):
@@ -163,6 +168,16 @@ class Search:
                     self._waiting.append(task)
                 elif (witness := self._step(task)) is not None:
                     return witness
+                if self._large and self.ledger.work > self._due and (witness := self._smallest()):
+                    return witness
+            return self._smallest()
+
+    def _smallest(self) -> Witness | None:
+        """Certify the large suspects that were put off in the hope of a smaller one."""
+        large, self._large = self._large, []
+        for site, suspect in sorted(large, key=lambda pair: _price(*pair))[:2]:
+            if witness := certified(site, suspect, self.shrink):
+                return self._widened(witness)
         return None
 
     def _step(self, task: _Task) -> Witness | None:
@@ -180,6 +195,11 @@ class Search:
         except Fault as fault:
             suspect = fault.suspect
         self._used[task.plan.name] = None
+        if suspect and suspect.weights and (price := _price(site, suspect)) > _DEAR:
+            due = self.ledger.work + price / 2
+            self._due = min(self._due, due) if self._large else due
+            self._large.append((site, suspect))
+            suspect = None
         witness = suspect and certified(site, suspect, self.shrink)
         self.ledger.work += 20
         task.spent += self.ledger.work - before
@@ -209,6 +229,10 @@ class Search:
             random_matrices=self.ledger.random_matrices,
             smallest_relative_eigenvalue=self.ledger.smallest_eigenvalue,
         )
+
+
+def _price(site: Site, suspect: Suspect) -> float:
+    return len(suspect.points) ** 2 * site.price
 
 
 def _filler(claim: Claim, sample: Sample, size: int) -> Fraction | None:

@@ -15,12 +15,14 @@ from itertools import combinations, combinations_with_replacement, permutations,
 import numpy as np
 
 from kernelcheck.core.witness.certificate import MAX_POINTS
-from kernelcheck.refute.floating import LARGEST, Array, Floats, as_array
+from kernelcheck.refute.floating import Array, Floats, as_array
 from kernelcheck.refute.lattices import spacings
 from kernelcheck.refute.numbers import rounded
 from kernelcheck.refute.site import Strategy, Suspect
 
 _WIDEST = 128
+_OPPOSITE = Fraction(10**20)
+"""The offset that stands for the opposite pole of a sphere."""
 _FULL_MATRIX = 300
 _EXHAUSTIVE = 64
 
@@ -101,7 +103,7 @@ def shells(floats: Floats) -> Strategy:
     centre = [(_shape(np.zeros((1, m))), Fraction(1))]
     if on_sphere:
         radii = [rounded(2 * math.tan(math.pi * k / 32), 2) for k in range(1, 16)]
-        centre.append((_shape(np.eye(m)[:1]), Fraction(10**6)))  # Nearly the opposite pole.
+        centre.append((_shape(np.eye(m)[:1]), _OPPOSITE))
     else:
         radii = spacings(site, 3, -3)
         radii += [] if space.is_discrete else [rounded(radii[-1] * k, 2) for k in (2, 4)]
@@ -109,7 +111,7 @@ def shells(floats: Floats) -> Strategy:
         pool = list(centre)
         for shape in family:
             norm = 1 if space.is_discrete else Fraction(float(np.linalg.norm(shape.points[0])))
-            pool += [(shape, rounded(radius / norm, 3)) for radius in radii]
+            pool += [(shape, rounded(radius / norm, 2)) for radius in radii]
         yield _Pool(floats, axes, pool).suspect()
     if m <= 8 and not on_sphere:
         steps = spacings(site, 4, -2)
@@ -123,7 +125,6 @@ class _Pool:
 
     def __init__(self, floats: Floats, axes: list[int], pool: list[Shell]) -> None:
         self.floats, self.axes = floats, axes
-        self.most = min(MAX_POINTS, math.isqrt(LARGEST // floats.site.size))
         starts = np.cumsum([0, *(len(shape.views) for shape, _ in pool)])[:-1]
         views, inside = floats.moved(np.vstack([s.views * float(r) for s, r in pool]), axes)
         firsts = floats.moved(np.array([s.points[0] * float(r) for s, r in pool]), axes)[0]
@@ -153,10 +154,10 @@ class _Pool:
         chosen = min(
             self.few(depth), self.pruned(depth), key=lambda c: self.sizes[c].sum() or np.inf
         )
-        if self.sizes[chosen].sum() > self.most:
+        if self.sizes[chosen].sum() > self.floats.most:
             return None
         least, vector = self.lowest(chosen)
-        self.floats.floor = -least / 2
+        self.floats.most = int(self.sizes[chosen].sum() * 0.8)  # Any later suspect must be smaller.
         site, points, weights = self.floats.site, [], []
         raw = vector / np.sqrt(self.sizes[chosen]) / self.scales[chosen]
         digits = 2 + max(math.ceil(-math.log10(-least / abs(self.matrix).max()) / 2), 0)
@@ -164,7 +165,10 @@ class _Pool:
             shape, radius = self.pool[i]
             for row in shape.points:
                 offset = {a: int(t) * radius for a, t in zip(self.axes, row, strict=True) if t}
-                if (point := site.space.moved(site.home, offset)) is None:
+                point = site.space.moved(site.home, offset)
+                if point and radius == _OPPOSITE:
+                    point = tuple(Fraction(round(t)) for t in point)
+                if point is None:
                     return None
                 points.append(point)
                 weights.append(rounded(float(weight), digits))

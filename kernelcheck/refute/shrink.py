@@ -59,7 +59,7 @@ def _weighed(site: Site, suspect: Suspect) -> Suspect:
 
 
 def _checked(site: Site, suspect: Suspect) -> Witness | None:
-    site.ledger.work += 500 + 2 * len(suspect.points) ** 2 * site.price
+    site.ledger.work += 500 + len(suspect.points) ** 2 * site.price
     with suppress(WitnessError):
         return certify(site.claim, suspect.reason, site.sample, suspect.points, suspect.weights)
     # An indefinite suspect fails where a closer look finds another fault at its points.

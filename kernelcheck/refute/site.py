@@ -112,7 +112,7 @@ class Site:
     def row(self, point: Point, others: Sequence[tuple[Point, list[Scalar]]]) -> list[Scalar]:
         """k of the point with each of the others, which come with their `exact` form."""
         kernel, x = self.kernel(), exact(point)
-        before = kernel.limits_taken
+        before = kernel.terms_expanded
         entries = []
         try:
             for other, y in others:
@@ -125,7 +125,7 @@ class Site:
                     raise Fault(point, other) from None
         finally:
             self.ledger.work += len(entries) * self.price * (0.7 + ctx.prec / 700) + 4 * self.size
-            self.ledger.work += (kernel.limits_taken - before) * self.limit_price
+            self.ledger.work += ((kernel.terms_expanded - before) / 2) ** 1.3 * self.limit_price
         return entries
 
     def value(self, x: Point, y: Point) -> Scalar | None:
@@ -151,7 +151,7 @@ class Site:
         """The first points that lie in the domain, without repeats."""
         found: dict[Point, None] = {}
         for point in islice(points, 12 * most):
-            self.ledger.work += 12 + 3 * self.size
+            self.ledger.work += 15 + self.space.price * self.size
             if point is not None:
                 found[point] = None
                 if len(found) == most:

@@ -90,10 +90,11 @@ class Part:
         if not any(offset):
             return centre
         if self.kind == "sphere":
-            along = sum(c * u for c, u in zip(centre, offset, strict=True))
-            step = [(u - along * c) / 2 for c, u in zip(centre, offset, strict=True)]
-            scale = 2 / (1 + sum((u * u for u in step), ZERO))
-            return tuple((c + u) * scale - c for c, u in zip(centre, step, strict=True))
+            used = [(i, c, u) for i, (c, u) in enumerate(zip(centre, offset, strict=True)) if c or u]
+            along = sum(c * u for _, c, u in used)
+            step = {i: (u - along * c) / 2 for i, c, u in used}
+            scale = 2 / (1 + sum((u * u for u in step.values()), ZERO))
+            return tuple((c + step[i]) * scale - c if i in step else c for i, c in enumerate(centre))
         point = tuple(c + u if u else c for c, u in zip(centre, offset, strict=True))
         if self.kind == "simplex":
             point = (*point[:-1], 1 - sum(point[:-1], ZERO))
@@ -101,7 +102,7 @@ class Part:
 
     def kept(self, point: Point) -> Point | None:
         if self.kind == "ball":
-            return point if sum(t * t for t in point) < 1 else None
+            return point if sum(t * t for t in point if t) < 1 else None
         if self.kind in ("integers", "finite"):
             point = tuple(map(self.nearest, point))
         if self.low is None and self.high is None:
@@ -115,7 +116,7 @@ class Part:
             return tuple(t / total for t in point) if total and min(point) >= 0 else None
         if self.kind != "sphere":
             return self.kept(point)
-        squares = sum((t * t for t in point), ZERO)
+        squares = sum((t * t for t in point if t), ZERO)
         if not squares:
             return None
         guard = 10**digits
@@ -126,7 +127,8 @@ class Part:
         pole = max(range(self.size), key=lambda i: abs(point[i]))
         centre = [ZERO] * self.size
         centre[pole] = ONE if point[pole] > 0 else -ONE
-        offset = tuple(2 * round(t / (norm + abs(point[pole])), digits) for t in point)
+        below = norm + abs(point[pole])
+        offset = tuple(t and 2 * round(t / below, digits) for t in point)
         return self.moved(tuple(centre), offset)
 
 
@@ -156,6 +158,7 @@ class Space:
         for block in domain.blocks:
             start = sum(part.size for part in self.parts)
             self.parts.append(_part(block, start, block.size or size, values))
+        self.price = 3 if all(part.is_box for part in self.parts) else 8
         self.is_discrete = all(part.kind in ("integers", "finite") for part in self.parts)
         empty = any(p.kind == "finite" and not p.members for p in self.parts)
         self.home = None if empty else self.snapped([t for p in self.parts for t in p.home()])

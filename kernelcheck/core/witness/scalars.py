@@ -129,8 +129,8 @@ def logarithm(a: Scalar) -> Scalar:
 def _acos(a: Scalar) -> Scalar:
     if abs(a) > 1:
         raise Undefined("asin or acos is taken outside [-1,1]")
-    if abs(a) <= 1:
-        return finite(arb(a).acos() if abs(arb(a)) <= 1 else _acos_between(arb(a)))
+    if type(a) is fmpq:  # This form keeps its digits next to 1.
+        return arb.pi() if a == -1 else finite(2 * arb((1 - a) / (1 + a)).sqrt().atan())
     return finite(_acos_between(finite_ball(a)))
 
 

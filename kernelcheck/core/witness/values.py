@@ -56,6 +56,7 @@ class Evaluator:
         self.tree, self.domain, self.values, self.size = tree, domain, values, size
         self.paths = paths
         self.limits_taken = 0
+        self.terms_expanded = 0
         self.direct = compiled(tree, size, values, SCALARS, self._own_limit)
 
     def __call__(self, x: Point, y: Point) -> Scalar:
@@ -81,6 +82,8 @@ class Evaluator:
                 raise Singular(str(error)) from None
             finally:
                 self.limits_taken += inner.limits_taken - before
+                self.terms_expanded += inner.terms_expanded
+                inner.terms_expanded = 0
 
         return value
 
@@ -97,6 +100,7 @@ class Evaluator:
         for speeds in _SPEEDS:
             for length in _LENGTHS:
                 path = AlongPath(length)
+                self.terms_expanded += length
                 ends = map(partial(self._moving, path), (x, y), speeds)
                 function = compiled(self.tree, self.size, self.values, path.arithmetic())
                 try:

@@ -1,0 +1,95 @@
+"""Where a formula changes branch, and tight clusters on both sides of such a place.
+
+A kernel is nowhere rougher than on its diagonal. So where it jumps or bends more sharply between
+two distant points, finite differences around the two refute it, however small the jump.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from itertools import pairwise
+
+from flint import ctx
+
+from kernelcheck.core.witness.formula import compiled
+from kernelcheck.core.witness.scalars import SCALARS, NoValue, order
+from kernelcheck.language.tree import COMPARISONS, POINTS, Node, call, number
+from kernelcheck.language.vectors import length
+from kernelcheck.refute.designs import lattice
+from kernelcheck.refute.inertia import examine
+from kernelcheck.refute.site import HIGH, Site, Strategy, exact
+from kernelcheck.refute.space import Point
+
+_SWITCHES = 6
+_LADDER = [Fraction(k, 7) * Fraction(4) ** e for e in range(-4, 6) for k in (2, 3, 5)]
+_CLUSTERS = ((2, "1e-5"), (3, "1e-40"), (6, "1e-12"), (2, "1e-70"), (14, "1e-6"))
+
+
+def _switches(site: Site) -> Iterator[Node]:
+    """Numbers whose sign chooses a branch, or whose zero is a pole or the end of a real range."""
+    for node in dict.fromkeys(site.claim.tree.walk()):
+        if node.op in COMPARISONS or node.op in ("min", "max"):
+            gap = call("add", node.args[0], call("neg", node.args[1]))
+        elif node.op in ("abs", "sign", "sqrt", "log", "div"):
+            gap = node.args[-1]
+        elif node.op == "floor":
+            gap = call("add", node.args[0], number(-1))
+        else:
+            continue
+        if gap.names & POINTS and length(gap, site.size) != 0:
+            yield gap if length(gap, site.size) is None else Node("index", (gap,), 0)
+
+
+def _roots(site: Site, pair_at: Callable[[Fraction], tuple[Point, Point] | None]) -> list[Fraction]:
+    """The first places where a switch changes sign as t grows, to about 75 digits."""
+    found = []
+    for gap in list(_switches(site))[:_SWITCHES]:
+        function = compiled(gap, site.size, site.kernel().values, SCALARS)
+
+        def sign(t: Fraction, function: Callable[..., object] = function) -> int:
+            site.ledger.work += 25 + 10 * site.size + site.price
+            try:
+                return order(function(*map(exact, pair))) if (pair := pair_at(t)) else 0
+            except NoValue:
+                return 0
+
+        signs = [(t, sign(t)) for t in _LADDER]
+        changes = [(a, b, s) for (a, s), (b, z) in pairwise(signs) if s * z < 0]
+        for low, high, below in changes[:2]:
+            for step in range(250):
+                middle = (low + high) / 2
+                low, high = (middle, high) if sign(middle) == below else (low, middle)
+                if step == 30 and not sign(plain := low.limit_denominator(1000)):
+                    low = plain
+                    break
+            found.append(low.limit_denominator(10**40))
+    return list(dict.fromkeys(found))
+
+
+def kinks(site: Site) -> Strategy:
+    space, home = site.space, site.home
+    if not space.axes or space.is_discrete or site.fewest_axes > 1:
+        return
+    axis = space.axes[0]
+
+    def apart(t: Fraction) -> tuple[Point, Point] | None:
+        return (home, point) if (point := space.moved(home, {axis: t})) else None
+
+    def together(t: Fraction) -> tuple[Point, Point] | None:
+        return (point, point) if (point := space.moved(home, {axis: t})) else None
+
+    with ctx.workprec(HIGH):
+        distances = _roots(site, apart)
+        places = _roots(site, together)
+        places += [-t for t in _roots(site, lambda t: together(-t))]
+    chains = [[home, space.moved(home, {axis: t})] for t in dict.fromkeys(distances + places)]
+    chains += [[space.moved(home, {axis: k * t}) for k in range(6)] for t in distances[:2]]
+    if space.parts[0].kind == "sphere":
+        span = space.parts[0].span
+        chains.insert(0, [home, (*(-t for t in home[span]), *home[span.stop :])])
+    for most, share in _CLUSTERS:
+        step = {axis: site.length() * Fraction(share)}
+        for chain in chains:
+            points = (p for c in chain if c for p in lattice(site, c, [step], most))
+            yield examine(site, site.distinct(points, 40), HIGH)
