@@ -9,7 +9,11 @@ from kernelcheck.errors import KernelcheckError, KernelcheckWarning
 from kernelcheck.version import __version__
 
 if TYPE_CHECKING:
-    from kernelcheck import catalog, rkhs
+    from kernelcheck import catalog, rkhs, testing
+    from kernelcheck.interop.callables import from_callable
+    from kernelcheck.interop.from_gpytorch import from_gpytorch
+    from kernelcheck.interop.from_sklearn import from_sklearn
+    from kernelcheck.interop.gp_kernel import to_sklearn
     from kernelcheck.kernel import Kernel
     from kernelcheck.language.vector_functions import (
         delta,
@@ -28,8 +32,11 @@ if TYPE_CHECKING:
     from kernelcheck.methods.mmd import mmd_test
     from kernelcheck.methods.ridge import KernelRidge
     from kernelcheck.methods.svc import SVC
+    from kernelcheck.objects import graphs, labels, sets, strings
+    from kernelcheck.objects.features import columns, from_features, geographic
     from kernelcheck.verdict.answer import Verdict
     from kernelcheck.verdict.checker import check
+    from kernelcheck.verdict.diagnose import diagnose
 
 # Each name loads its module on first use, so that checking a formula loads no solver.
 _HOMES = {
@@ -39,6 +46,12 @@ _HOMES = {
     "mmd_test": "methods.mmd",
     "svm_duality": "methods.duality",
     "Kernel": "kernel",
+    "diagnose": "verdict.diagnose",
+    "from_callable": "interop.callables",
+    "from_gpytorch": "interop.from_gpytorch",
+    "from_sklearn": "interop.from_sklearn",
+    "to_sklearn": "interop.gp_kernel",
+    **dict.fromkeys(("columns", "from_features", "geographic"), "objects.features"),
     **dict.fromkeys(
         ("x", "y", "norm", "dot", "sum", "prod", "delta", "gcd", "lcm", "vector"),
         "language.vector_functions",
@@ -46,7 +59,8 @@ _HOMES = {
     "Verdict": "verdict.answer",
     "check": "verdict.checker",
 }
-_MODULES = ("catalog", "rkhs")
+_MODULES = ("catalog", "rkhs", "testing")
+_OBJECTS = ("graphs", "labels", "sets", "strings")
 
 __all__ = [
     "SVC",
@@ -58,17 +72,30 @@ __all__ = [
     "__version__",
     "catalog",
     "check",
+    "columns",
     "delta",
+    "diagnose",
     "dot",
+    "from_callable",
+    "from_features",
+    "from_gpytorch",
+    "from_sklearn",
     "gcd",
+    "geographic",
+    "graphs",
     "hsic_test",
+    "labels",
     "lcm",
     "mmd_test",
     "norm",
     "prod",
     "rkhs",
+    "sets",
+    "strings",
     "sum",
     "svm_duality",
+    "testing",
+    "to_sklearn",
     "vector",
     "x",
     "y",
@@ -78,6 +105,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return import_module(f"kernelcheck.{name}")
+    if name in _OBJECTS:
+        return import_module(f"kernelcheck.objects.{name}")
     if name in _HOMES:
         return getattr(import_module(f"kernelcheck.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'kernelcheck' has no attribute {name!r}")

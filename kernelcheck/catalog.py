@@ -75,7 +75,11 @@ def _build(entry: Entry, domain: str, given: Mapping[str, Any]) -> Kernel:
 
             value, conditions = from_sympy(value)
             assumed += conditions
-        if not isinstance(value, str) and isinstance(value, Iterable) and getattr(value, "ndim", 1):
+        if (
+            not isinstance(value, str)
+            and isinstance(value, Iterable)
+            and getattr(value, "shape", None) != ()
+        ):
             return _stretched(entry, domain, given, key)
         if isinstance(value, str) and (tree := parse(value)).names:
             if tree.names & POINTS:

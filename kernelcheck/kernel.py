@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+import kernelcheck
 from kernelcheck.errors import KernelcheckError, suggestion
 from kernelcheck.language import closure
 from kernelcheck.language.claim import Claim, as_printed, read_claim
@@ -167,6 +168,14 @@ class Kernel:
 
         return calls.gradient(self, X, Y)
 
+    def to_sklearn(self, bounds: Mapping[str, Any] | None = None) -> Any:
+        """A kernel for scikit-learn's Gaussian processes, with exact gradients.
+
+        Each positive parameter is fitted within its conditions. `bounds` maps a name to another
+        range, or to "fixed".
+        """
+        return kernelcheck.to_sklearn(self, bounds)
+
     # Closure operations
 
     def __add__(self, other: Operand) -> Kernel:
@@ -231,8 +240,14 @@ class Kernel:
             raise KernelcheckError(f"The map {mapping!r} names y. Write it in x alone.")
         return self._pulled(image, parse_domain(domain or str(self.template.domain)), needs)
 
-    def on(self, columns: int | slice | Sequence[int], domain: str | None = None) -> Kernel:
-        """This kernel on the chosen columns of a wider point. Columns count from 0."""
+    def on(self, columns: Any, domain: str | None = None) -> Any:
+        """This kernel on the chosen columns of a wider point. Columns count from 0.
+
+        Names in place of numbers give a kernel on the columns of a pandas or Polars frame.
+        """
+        keys = [columns] if isinstance(columns, str) else columns
+        if isinstance(keys, list | tuple) and any(isinstance(key, str) for key in keys):
+            return kernelcheck.columns({tuple(keys): self})
         image, least = choose_columns(columns)
         wide = widened(self.template.domain) if domain is None else parse_domain(domain)
         if least > (wide.size or least):

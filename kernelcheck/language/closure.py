@@ -14,10 +14,10 @@ Bound = tuple[Claim, Mapping[str, Fraction]]
 """A claim, and the numbers that some of its parameters are bound to."""
 
 
-def stepping_aside(kernel: Bound, wanted: Collection[str]) -> Bound:
+def stepping_aside(kernel: Bound, wanted: Collection[str], used: Collection[str] = ()) -> Bound:
     """Rename the bound parameters whose names are wanted elsewhere: l becomes l_2."""
     claim, values = kernel
-    taken = {*claim.parameters, *wanted}
+    taken = {*claim.parameters, *wanted, *used}
     renamed = {}
     for key in sorted(values.keys() & set(wanted)):
         renamed[key] = next(new for i in count(2) if (new := f"{key}_{i}") not in taken)

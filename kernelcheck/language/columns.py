@@ -25,7 +25,7 @@ def choose_columns(columns: int | slice | Sequence[int]) -> tuple[Node, int]:
         if isinstance(start, int) and isinstance(stop, int) and 0 <= stop <= limits.DIMENSION:
             columns = range(start, stop, columns.step or 1)
     chosen: list[object] = list(columns) if isinstance(columns, Iterable) else [columns]
-    picked = [int(c) for c in chosen if isinstance(c, numbers.Integral) and type(c) is not bool]
+    picked = [int(c) for c in chosen if not isinstance(c, bool) and isinstance(c, numbers.Integral)]
     if not picked or len(picked) != len(chosen) or min(picked) < 0:
         raise KernelcheckError(
             f"Choose columns by their numbers from 0, as in on([0, 2]), not {columns!r}."

@@ -18,6 +18,7 @@ from kernelcheck.language.domain import Block, Domain, parse_domain, parse_set
 from kernelcheck.language.parser import parse
 from kernelcheck.language.printer import show
 from kernelcheck.language.tree import ARITY, POINTS, Node, call, joined, number
+from kernelcheck.language.vectors import is_vector
 
 _OWN = ("norm", "dot", "sum", "prod", "delta", "gcd", "lcm", "limit")
 _FUNCTIONS: dict[str, Any] = {
@@ -271,7 +272,7 @@ def _expression(tree: Node, known: dict[str, Any], evaluate: bool) -> Any:
     if tree.op in _OWN or tree.op in ("index", "slice"):
         # Once x/x or x**0 is 1, its sum no longer counts coordinates.
         args = [
-            _expression(a, known, False) if _is_vector(a) and not _holds_vector(e) and e else e
+            _expression(a, known, False) if is_vector(a) and not _holds_vector(e) and e else e
             for a, e in zip(tree.args, args, strict=True)
         ]
     match tree.op:
@@ -287,12 +288,6 @@ def _expression(tree: Node, known: dict[str, Any], evaluate: bool) -> Any:
         case "where":
             return sympy.Piecewise((args[1], args[0]), (args[2], True))
     return _FUNCTIONS[tree.op](*args, evaluate=evaluate)
-
-
-def _is_vector(tree: Node) -> bool:
-    if tree.op in ("index", "sum", "prod", "dot", "norm", "delta"):
-        return False
-    return tree.op == "list" or tree.value in POINTS or any(map(_is_vector, tree.args))
 
 
 def _holds_vector(expr: Any) -> bool:

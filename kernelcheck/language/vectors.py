@@ -68,6 +68,13 @@ def require_number(tree: Node, size: int) -> None:
         raise ShapeError(f"{message} Reduce it with sum, prod, dot or norm.", tree.at)
 
 
+def is_vector(tree: Node) -> bool:
+    """Whether the value has coordinates, however many."""
+    if tree.op == "index" or tree.op in REDUCTIONS:
+        return False
+    return tree.op == "list" or tree.value in POINTS or any(map(is_vector, tree.args))
+
+
 def counting(vector: Node) -> Node:
     """A formula for the number of entries of a vector, whatever the dimension."""
     return call("sum", call("pow", vector, number(0)))

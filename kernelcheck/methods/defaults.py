@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -13,6 +14,7 @@ from scipy.spatial.distance import pdist
 from kernelcheck.kernel import Kernel
 from kernelcheck.numeric.points import as_points
 from kernelcheck.numeric.rows import Array
+from kernelcheck.objects.defaults import mixed_default
 
 _ROWS_SAMPLED = 1000
 
@@ -29,7 +31,12 @@ def default_kernel(
 
     An estimator marks the rows that carry weight in `used`. Repeats among them then count once, so
     that a weight of 2 and a repeated row give the same model.
+
+    A table with labels or text gets a kernel for each kind of column, and the choice is printed.
     """
+    if (mixed := mixed_default(samples, median_distance)) is not None:
+        print(f"Kernel for {' and '.join(name for name, _ in samples)}: {mixed}", file=sys.stderr)
+        return mixed
     parts = [as_points(samples[0][1], samples[0][0])]
     parts += [as_points(data, name, parts[0].shape[1]) for name, data in samples[1:]]
     points = np.concatenate(parts)

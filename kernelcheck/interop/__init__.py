@@ -1,0 +1,1 @@
+"""Other people's code and models as kernels, and kernels as theirs."""

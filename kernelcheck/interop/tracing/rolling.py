@@ -1,0 +1,148 @@
+"""A formula in single coordinates, written with vectors again: the inverse of `unroll`."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import reduce
+from itertools import groupby
+
+from kernelcheck.language.constants import value_of
+from kernelcheck.language.tree import POINTS, Node, X, Y, call, joined, name, number
+from kernelcheck.language.vectors import ShapeError, is_vector, unroll
+
+_BLANK = Node("blank")
+
+
+def rolled(tree: Node, size: int, from_end: bool = False) -> Node:
+    """Terms that differ only in their coordinate and constants become one sum, prod or norm.
+
+    With `from_end`, coordinates in the second half count from the last, as they do in x[:-1].
+    """
+
+    def position(k: int) -> int:
+        return k - size if from_end and k > size // 2 else k
+
+    def part(point: Node, start: int, stop: int) -> Node:
+        ends = position(start) or None, None if stop == size else position(stop)
+        return point if ends == (None, None) else Node("slice", (point,), ends)
+
+    def roll(node: Node) -> Node:
+        if node.op not in ("add", "mul", "max"):
+            return node
+        terms: dict[int, Node] = dict(enumerate(node.args))
+        for pattern, run in _runs(node.args):
+            if node.op == "max" and pattern.op != "abs":
+                continue
+            start, stop = run[0][0], run[-1][0] + 1
+            columns = zip(*(constants for _, _, constants in run), strict=True)
+            fillings = (c[0] if len(set(c)) == 1 else call("list", *c) for c in columns)
+            body = _filled(pattern, fillings).substitute(
+                {"x#": part(X, start, stop), "y#": part(Y, start, stop)}
+            )
+            for _, place, _ in run[1:]:
+                del terms[place]
+            terms[run[0][1]] = (
+                call("norm", body.args[0], call("inf"))
+                if node.op == "max"
+                else call("sum" if node.op == "add" else "prod", body)
+            )
+        if node.op == "max":
+            return reduce(lambda a, b: call("max", a, b), terms.values())
+        return joined(node.op, list(terms.values()))
+
+    def placed(node: Node) -> Node:
+        return Node("index", node.args, position(node.value)) if node.op == "index" else node
+
+    return tree.rewrite(roll).rewrite(placed)
+
+
+_Member = tuple[int, int, list[Node]]
+"""A term of a run: its coordinate, its place among the terms, and its constants."""
+
+
+def _runs(terms: tuple[Node, ...]) -> Iterator[tuple[Node, list[_Member]]]:
+    groups: dict[tuple[Node, int], list[_Member]] = defaultdict(list)
+    seen: Counter[tuple[Node, int]] = Counter()
+    for place, term in enumerate(terms):
+        coordinates = {node.value for node in term.walk() if node.op == "index"}
+        if len(coordinates) == 1:
+            k, constants = coordinates.pop(), list[Node]()
+            pattern = _blanked(term, constants)
+            seen[pattern, k] += 1
+            groups[pattern, seen[pattern, k]].append((k, place, constants))
+    for (pattern, _), members in groups.items():
+        members.sort(key=lambda member: member[0])
+        for _, pairs in groupby(enumerate(members), key=lambda pair: pair[1][0] - pair[0]):
+            if len(run := [member for _, member in pairs]) > 1:
+                yield pattern, run
+
+
+def _blanked(tree: Node, constants: list[Node]) -> Node:
+    """The pattern of a term. Exponents and finished reductions stay as they are."""
+    if tree.op == "index":
+        return name(f"{tree.args[0].value}#")
+    if tree.op in ("sum", "prod", "norm"):
+        return tree
+    if not tree.names & POINTS:
+        constants.append(tree)
+        return _BLANK
+    if tree.op == "pow" and not tree.args[1].names & POINTS:
+        return call("pow", _blanked(tree.args[0], constants), tree.args[1])
+    return Node(tree.op, tuple(_blanked(a, constants) for a in tree.args), tree.value)
+
+
+def _filled(pattern: Node, fillings: Iterator[Node]) -> Node:
+    return pattern.rewrite(lambda node: next(fillings) if node == _BLANK else node)
+
+
+def with_d(tree: Node, size: int, reach: int) -> Node:
+    """The formula with d in place of a constant that may have come from len(x)."""
+
+    def restored(node: Node) -> Node:
+        for short in range(reach + 1 if node.op == "num" else 0):
+            count = call("add", name("d"), number(-short)) if short else name("d")
+            if node.value == size - short:
+                return count
+            if (top := node.value * (size - short)) in (1, 2, Fraction(1, 2)):
+                return call("div", number(top), count)
+        return node
+
+    return tree.rewrite(restored)
+
+
+def unrolls_to(formula: Node, size: int, trace: Node) -> bool:
+    """Whether the formula is that trace, up to the order of terms and rational arithmetic."""
+    try:
+        written_out = unroll(
+            formula.substitute({"d": number(size)}) if "d" not in trace.names else formula, size
+        )
+    except ShapeError:
+        return False
+    return written_out.rewrite(_canonical) == trace.rewrite(_canonical)
+
+
+def _canonical(node: Node) -> Node:
+    if not node.names and isinstance(value := value_of(node), Fraction):
+        return number(value)
+    if node.op not in ("add", "mul", "max"):
+        return node
+    neutral = {"add": number(0), "mul": number(1)}.get(node.op)
+    flat = (t for a in node.args for t in (a.args if a.op == node.op else (a,)) if t != neutral)
+    return joined(node.op, sorted(flat, key=hash))
+
+
+def idiomatic(node: Node) -> Node:
+    """norm, dot and delta in place of their definitions."""
+    inner = node.args[0] if node.args else node
+    if node.op == "sqrt" and inner.op == "sum":
+        body = inner.args[0]
+        if body.op == "pow" and body.args[1] == number(2):
+            return call("norm", body.args[0])
+    if node.op == "sum" and inner.op == "mul" and len(inner.args) == 2:
+        return call("dot", *inner.args) if all(map(is_vector, inner.args)) else node
+    test = inner if node.op == "prod" else node
+    if test.op == "where" and test.args[0].op == "==" and test.args[1:] == (number(1), number(0)):
+        return call("delta", *test.args[0].args) if not is_vector(node) else node
+    return node
