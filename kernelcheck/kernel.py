@@ -97,7 +97,7 @@ class Kernel:
 
     # Parameters
 
-    def bind(self, **values: float | Fraction | str) -> Kernel:
+    def bind(self, /, **values: float | Fraction | str) -> Kernel:
         """Give parameters numbers. One that has a number already takes the new one."""
         given = {self._parameter(key): exact(value, key) for key, value in values.items()}
         return Kernel.from_claim(self.template, self.values | given)
