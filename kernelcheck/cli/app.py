@@ -39,7 +39,8 @@ class _Command(TyperCommand):
             if param.param_type_name == "option" and not getattr(param, "is_flag", False)
             for name in param.opts
         }
-        options, arguments = [], []
+        options: list[str] = []
+        arguments: list[str] = []
         rest = iter(args)
         for word in rest:
             if word == "--":

@@ -90,6 +90,8 @@ def _discard_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _show_warning(message: Warning | str, category: type[Warning], *place: Any) -> None:
+def _show_warning(
+    message: Warning | str, category: type[Warning], *place: Any, **more: Any
+) -> None:
     kind = "" if issubclass(category, KernelcheckWarning) else f"{category.__name__}: "
     _say(f"warning: {kind}{message}")

@@ -56,7 +56,8 @@ def diagnose(
     Example:
       kernelcheck diagnose gram.csv
     """
-    from kernelcheck.io.tables import Layout, read_matrix, read_table
+    from kernelcheck.io.grids import Layout
+    from kernelcheck.io.tables import read_matrix, read_table
     from kernelcheck.verdict.diagnose import diagnose as explain
 
     gram = read_matrix(matrix, Layout(separator, decimal, header_row, sheet))

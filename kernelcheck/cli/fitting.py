@@ -47,7 +47,8 @@ def ridge(
       kernelcheck ridge sklearn:diabetes --target target --alpha 0.1,1,10
     """
     from kernelcheck.io import samples
-    from kernelcheck.io.tables import Layout, read_table
+    from kernelcheck.io.grids import Layout
+    from kernelcheck.io.tables import read_table
     from kernelcheck.methods.ridge import KernelRidge
 
     alphas = [_real(part, "--alpha") for text in alpha or ["1"] for part in text.split(",")]
@@ -122,7 +123,8 @@ def svm(
       kernelcheck svm sklearn:wine --target target --standardize --kernel gaussian --param l=3
     """
     from kernelcheck.io import samples
-    from kernelcheck.io.tables import Layout, read_table
+    from kernelcheck.io.grids import Layout
+    from kernelcheck.io.tables import read_table
     from kernelcheck.methods.duality import svm_duality
     from kernelcheck.methods.svc import SVC
 

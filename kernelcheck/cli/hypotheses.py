@@ -42,7 +42,8 @@ def mmd(
       kernelcheck mmd before.csv after.csv --kernel "exp(-norm(x-y)/l)" --param l=2
     """
     from kernelcheck.io import samples
-    from kernelcheck.io.tables import Layout, read_table
+    from kernelcheck.io.grids import Layout
+    from kernelcheck.io.tables import read_table
     from kernelcheck.methods.mmd import mmd_test
 
     layout = Layout(separator, decimal, header_row, sheet)
@@ -114,7 +115,8 @@ def hsic(
       kernelcheck hsic sklearn:diabetes --x bmi,bp --y target
     """
     from kernelcheck.io import samples
-    from kernelcheck.io.tables import Layout, read_table
+    from kernelcheck.io.grids import Layout
+    from kernelcheck.io.tables import read_table
     from kernelcheck.methods.hsic import hsic_test
 
     read = read_table(table, Layout(separator, decimal, header_row, sheet))

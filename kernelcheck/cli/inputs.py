@@ -11,7 +11,7 @@ from kernelcheck.errors import KernelcheckError
 from kernelcheck.kernel import Kernel
 from kernelcheck.language import named
 from kernelcheck.language.conditions import parse_condition
-from kernelcheck.language.constants import exact, value_of
+from kernelcheck.language.constants import Number, exact, value_of
 
 _CONNECTION_SECONDS = 10
 
@@ -38,7 +38,8 @@ def for_columns(
         if params or domain:
             raise KernelcheckError("--param and --domain describe a kernel. Give --kernel too.")
         return None
-    values, conditions = {}, []
+    values: dict[str, Number] = {}
+    conditions = []
     for condition in map(parse_condition, params or ()):
         test = condition.tests[0] if len(condition.tests) == 1 else None
         value = value_of(test.args[1]) if test and test.op == "==" else None

@@ -67,4 +67,6 @@ def _replayed(answer: dict[str, Any]) -> dict[str, Any]:
     try:
         return {"status": "confirmed", "verdict": confirm(answer)}
     except (ReplayError, KernelcheckError) as error:
+        if "verdict" not in answer:
+            raise
         return {"status": "rejected", "error": str(error)}

@@ -35,7 +35,8 @@ def report(
     from kernelcheck.report.building import build
     from kernelcheck.report.pages import files
 
-    reports, texts = [], {}
+    reports = []
+    texts: dict[str, str] = {}
     for spec in read_specs(specs):
         # Bare names, so that a report is the same wherever its spec and its folder lie.
         commands = [

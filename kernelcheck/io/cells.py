@@ -54,11 +54,19 @@ def typed(cells: pl.DataFrame, decimal: str | None) -> tuple[pl.DataFrame, dict[
 
     A cell such as 1,234 is read as the rest of its column shows, or else the rest of the table.
     """
-    plain = {column.name: _plain(column) for column in cells}
+    ready = {}
+    if decimal != "," and not any(c.str.contains(",", literal=True).any() for c in cells):
+        # Most columns are plain numbers, and need no look at each cell.
+        floats = cells.cast(pl.Float64, strict=False)
+        ready = {c.name: c for c in floats if not c.has_nulls() and c.is_finite().all()}
+    plain = {column.name: _plain(column) for column in cells if column.name not in ready}
     shown = {name: _marks_shown(column) for name, column in plain.items()}
     overall = {mark for counts in shown.values() for mark in counts}
     columns, faults = [], {}
     for column in cells:
+        if column.name in ready:
+            columns.append(ready[column.name])
+            continue
         own = shown[column.name]
         mark = decimal or max(own, key=own.__getitem__, default=None)
         if mark is None and len(overall) == 1:

@@ -71,7 +71,12 @@ def read_claims(path: Path) -> list[Record]:
 
 def _as_claim(record: Record) -> Record:
     given = {key.strip().lower(): value for key, value in record.fields.items()} | record.fields
-    claim = {"id": given.get("id", record.id), "formula": None, "domain": "R^d", "params": []}
+    claim: dict[str, Any] = {
+        "id": given.get("id", record.id),
+        "formula": None,
+        "domain": "R^d",
+        "params": [],
+    }
     for key in ("formula", "domain", "params"):
         if given.get(key) is not None:
             claim[key] = given[key]

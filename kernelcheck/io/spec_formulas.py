@@ -65,7 +65,8 @@ class Formulas:
                 text, section.text("domain", domain), section.texts("params"), templates
             )
         stated = frozenset().union(*(condition.names for condition in claim.conditions))
-        conditions, example = list(claim.conditions), {}
+        conditions = list(claim.conditions)
+        example: dict[str, Fraction] = {}
         for callee, values, left in inherited:
             free = left - stated
             conditions += [

@@ -60,7 +60,7 @@ def decode(data: bytes, source: str) -> str:
     except UnicodeDecodeError:
         # Latin-1 covers the five bytes that Windows-1252 leaves out.
         text = "".join(bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(256))
-        text = codecs.charmap_decode(data, "strict", text)[0]  # type: ignore[arg-type]
+        text = codecs.charmap_decode(data, "strict", text)[0]
     if _CONTROL.search(text, 0, 4096) or "\0" * 3 in text[:64]:
         raise KernelcheckError(f"{source} is not a text file. Save it as text, in UTF-8.")
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")

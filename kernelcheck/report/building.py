@@ -9,7 +9,8 @@ from typing import Any
 from kernelcheck.errors import KernelcheckError
 from kernelcheck.io.specs import KernelSpec, Spec
 from kernelcheck.numeric.progress import progress
-from kernelcheck.report import experiments, facts
+from kernelcheck.report.experiments import Outcome, run
+from kernelcheck.report.facts import Finding, examine
 from kernelcheck.report.kernels import Checked
 from kernelcheck.verdict.checker import check
 from kernelcheck.version import __version__
@@ -28,11 +29,11 @@ class Report:
     seed: int
     commands: list[str]
     kernels: list[Checked]
-    facts: list[facts.Finding]
-    experiments: list[experiments.Outcome]
+    facts: list[Finding]
+    experiments: list[Outcome]
 
     @property
-    def entries(self) -> list[Checked | facts.Finding | experiments.Outcome]:
+    def entries(self) -> list[Checked | Finding | Outcome]:
         return [*self.kernels, *self.facts, *self.experiments]
 
     @property
@@ -70,10 +71,10 @@ def build(spec: Spec, commands: list[str], seed: int = 0, timeout: float | None 
             report.kernels.append(_checked(spec, kernel, seed, timeout))
             advance()
         for fact in spec.facts:
-            report.facts.append(facts.examine(fact))
+            report.facts.append(examine(fact))
             advance()
         for experiment in spec.experiments:
-            report.experiments.append(experiments.run(experiment))
+            report.experiments.append(run(experiment))
             advance()
     return report
 

@@ -74,7 +74,8 @@ class _Axis:
         finite = values[np.abs(values) < 1e300]
         low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
         if high - low <= max(1e-9 * max(abs(low), abs(high)), 1e-300):
-            low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
+            half = abs(low) / 2 if abs(low) > 1e-290 else 0.5
+            low, high = low - half, high + half
         margin = (high - low) * 0.0731  # No round share, so that round values avoid pixel ties.
         return cls(low - margin, high + margin * 1.01, start, end)
 

@@ -110,7 +110,7 @@ class _Spectrum:
             return np.array(draws).sum(axis=0)  # type: ignore[no-any-return]
         shares = np.array(list(map(self.height, tree.args)))
         chosen = self.generator.choice(len(shares), n, p=shares / shares.sum())
-        return np.array(draws)[chosen, np.arange(n)]  # type: ignore[no-any-return]
+        return np.array(draws)[chosen, np.arange(n)]
 
     def by_coordinate(self, profile: Profile, n: int) -> Array | None:
         axes = np.eye(self.size)
@@ -137,7 +137,7 @@ class _Spectrum:
             return None
         directions = self.generator.standard_normal((n, self.size)) * (rates > 0)
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        return radii[:, None] * directions * rates  # type: ignore[no-any-return]
+        return radii[:, None] * directions * rates
 
     def rates(self, profile: Profile) -> Array:
         """For each axis, one over the distance at which the profile first falls to one level."""

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,7 +87,7 @@ def minimize(
     fit = cp.sum(measure(gram.factor[:n] @ w + b, targets))
     _require_convex(fit, "The loss is not convex in the predictions")
     _require_convex(cost, "The penalty is not convex and non-decreasing in the norm")
-    status = convex._run(cp.Problem(cp.Minimize(fit + cost)))
+    status = _solve(cp.Problem(cp.Minimize(fit + cost)))
     _require_solved(status, w.value)
     coef = np.zeros(count(rows))
     if len(gram.pivots):
@@ -94,9 +95,25 @@ def minimize(
         coef[gram.pivots] = linalg.solve_triangular(triangle, w.value, lower=True, trans="T")
     values, intercept = gram.matrix @ coef, float(b.value or 0)
     lost = float(cp.sum(measure(cp.Constant(values[:n] + intercept), targets)).value)
-    paid = float(of_norm(cp.Constant(np.sqrt(max(coef @ values, 0)))).value)
+    paid = float(of_norm(cp.Constant(np.sqrt(max(float(coef @ values), 0)))).value)
     function = from_terms(Expansion(bound, rows, coef))
     return Minimizer(function, intercept, lost + paid, lost, paid, status)
+
+
+def _solve(program: Any) -> str:
+    """The status, at the tightest tolerance that the solver reaches. Cones allow less than QPs."""
+    import cvxpy as cp
+
+    status = cp.SOLVER_ERROR
+    for tolerance in (1e-11, 1e-8):
+        settings = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tolerance)
+        with suppress(cp.SolverError), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            program.solve(solver=cp.CLARABEL, **settings)
+            status = program.status
+        if status == cp.OPTIMAL:
+            break
+    return str(status)
 
 
 def _ready_loss(name: str, epsilon: float | None, quantile: float | None) -> Loss:

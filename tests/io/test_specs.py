@@ -69,6 +69,7 @@ def chain(length, body):
         (SPEC.replace("alpha", "C"), "no key 'C'"),
         (SPEC.replace("l = 0.1", "l = -1"), "'l > 0' fails"),
         (SPEC.replace("l = 0.1", "ll = 1"), "no parameter 'll'"),
+        (SPEC.replace("l = 0.1", "self = 1"), "no parameter 'self'"),
         (SPEC.replace("l = 0.1", "l = nan"), "finite number"),
         (SPEC.replace("l=3", "q=3"), "no parameter 'q'"),
         (SPEC.replace('["l > 0"]', "[1]"), "params must be a list of texts"),
