@@ -1,0 +1,438 @@
+"""Expressions over the reals, with the light simplification that keeps their structure."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+from math import factorial, floor
+from typing import Any
+from weakref import WeakValueDictionary
+
+from flint import arb, fmpz
+
+from kernelcheck.core.algebra import interval
+from kernelcheck.core.algebra.interval import Interval
+from kernelcheck.core.algebra.work import TooHard, spend
+
+# What an expression depends on. RUN: a coordinate of the run that no reduction binds.
+X, Y, VARIABLE, RUN = 1, 2, 4, 8
+MOVING = X | Y | VARIABLE
+
+REDUCTIONS = frozenset({"sum", "prod", "largest"})
+ODD = frozenset({"sin", "tan", "sinh", "tanh", "asin", "atan", "asinh", "atanh", "erf"})
+EVEN = frozenset({"cos", "cosh", "sinc"})
+_BITS = 200_000
+
+
+class Undefined(ArithmeticError):
+    """An expression is plainly not a real number, such as 1/0."""
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """A real variable. Its range is part of its identity, so all algebra may rely on it."""
+
+    name: str
+    range: Interval
+    whole: bool = False
+    role: int = 0
+    index: int | None = None
+    draws: tuple[float, ...] = field(default=(), repr=False)
+    """Typical values, which serve only to give up early on what is false."""
+
+
+class Expr:
+    """A shared, immutable node: two are the same expression exactly when they are one object.
+
+    `op` is num, symbol, pi, E, add, mul, pow, a function's name, `where` (args[1] if args[0] > 0,
+    else args[2]), `limit`, or a reduction of args[0] over the args[1] coordinates of the run.
+    Make them with the functions of this module.
+    """
+
+    __slots__ = ("__weakref__", "_bounds", "args", "key", "op", "role", "size", "symbols", "value")
+
+    def __init__(self, op: str, args: tuple[Expr, ...], value: Any) -> None:
+        self.op, self.args, self.value = op, args, value
+        self._bounds: Interval | None = None
+        self.size: int = 1 + sum(a.size for a in args)
+        self.symbols: frozenset[Expr] = frozenset()
+        self.role: int = value.role if op == "symbol" else 0
+        label = f"{value.name}{value.index}" if op == "symbol" else op
+        own = hash(value) if op == "num" else 0
+        self.key: int = hash((zlib.crc32(label.encode()), own, own < 0 and value == -1, args))
+        for a in args:
+            self.role |= a.role
+            if not a.symbols <= self.symbols:
+                self.symbols |= a.symbols
+        if op == "symbol":
+            self.symbols = frozenset([self])
+        elif op in REDUCTIONS:
+            self.role &= ~RUN
+
+    def __hash__(self) -> int:
+        return self.key
+
+    def __repr__(self) -> str:
+        if self.op == "symbol":
+            return f"{self.value.name}{'' if self.value.index is None else self.value.index}"
+        return str(self.value) if self.op == "num" else f"{self.op}{list(self.args) or ''}"
+
+    @property
+    def bounds(self) -> Interval:
+        """An interval that holds every value of the expression."""
+        if self._bounds is None:
+            self._bounds = bounds_from(self, [a.bounds for a in self.args])
+        return self._bounds
+
+    @property
+    def fixed(self) -> bool:
+        """Whether it depends on parameters alone."""
+        return not self.role & MOVING
+
+    @property
+    def whole(self) -> bool:
+        """True only if every value is an integer."""
+        if self.op in ("num", "symbol"):
+            return bool(self.value.denominator == 1 if self.op == "num" else self.value.whole)
+        if self.op == "where":
+            return self.args[1].whole and self.args[2].whole
+        if self.op == "pow" and not self.args[1].bounds.nonnegative:
+            return False
+        closed = self.op in REDUCTIONS or self.op in ("add", "mul", "pow", "abs", "min", "max")
+        return self.op in ("floor", "gcd") or (closed and all(a.whole for a in self.args))
+
+    def walk(self) -> Iterator[Expr]:
+        """Each distinct subexpression once, parents first."""
+        seen, stack = set(), [self]
+        while stack:
+            if (e := stack.pop()) not in seen:
+                seen.add(e)
+                yield e
+                stack.extend(e.args)
+
+    def __add__(self, other: Operand) -> Expr:
+        return add(self, lift(other))
+
+    def __radd__(self, other: Operand) -> Expr:
+        return self + other
+
+    def __neg__(self) -> Expr:
+        return mul(MINUS_ONE, self)
+
+    def __sub__(self, other: Operand) -> Expr:
+        return add(self, -lift(other))
+
+    def __rsub__(self, other: Operand) -> Expr:
+        return add(lift(other), -self)
+
+    def __mul__(self, other: Operand) -> Expr:
+        return mul(self, lift(other))
+
+    def __rmul__(self, other: Operand) -> Expr:
+        return self * other
+
+    def __truediv__(self, other: Operand) -> Expr:
+        return mul(self, power(lift(other), MINUS_ONE))
+
+    def __rtruediv__(self, other: Operand) -> Expr:
+        return lift(other) / self
+
+    def __pow__(self, other: Operand) -> Expr:
+        return power(self, lift(other))
+
+
+Operand = Expr | Fraction | int
+_SHARED: WeakValueDictionary[Any, Expr] = WeakValueDictionary()
+
+
+def _node(op: str, args: tuple[Expr, ...] = (), value: Any = None) -> Expr:
+    identity = (value.numerator, value.denominator) if op == "num" else (op, args, value)
+    if (found := _SHARED.get(identity)) is None:
+        found = _SHARED.setdefault(identity, Expr(op, args, value))
+    return found
+
+
+def lift(value: Operand) -> Expr:
+    if isinstance(value, Expr):
+        return value
+    if value.numerator.bit_length() + value.denominator.bit_length() > _BITS:
+        raise TooHard
+    return _node("num", (), value if isinstance(value, Fraction) else Fraction(value))
+
+
+def symbol(spec: Symbol) -> Expr:
+    return _node("symbol", (), spec)
+
+
+ZERO, ONE, MINUS_ONE, TWO, HALF = map(lift, (0, 1, -1, 2, Fraction(1, 2)))
+PI, E = _node("pi"), _node("E")
+
+
+def bounds_from(e: Expr, args: list[Interval]) -> Interval:
+    """The bounds of a node, given bounds on its arguments."""
+    match e.op:
+        case "num":
+            return interval.point(e.value)
+        case "symbol":
+            return e.value.range  # type: ignore[no-any-return]
+        case "pi":
+            return interval.PI
+        case "E":
+            return interval.enclose(arb.const_e)
+        case "add" | "mul" | "sum":
+            result = args[0]
+            for a in args[1:]:
+                result = result.plus(a) if e.op == "add" else result.times(a)
+            return result
+        case "pow" if e.args[0] is E:
+            return interval.apply("exp", args[1])
+        case "pow":
+            return interval.power(*args)
+        case "prod":
+            sizes = interval.power(args[0].magnitude(), args[1])
+            return sizes if args[0].nonnegative else sizes.hull(sizes.negated())
+        case "largest":
+            return args[0] if args[1].positive else args[0].hull(interval.point(0))
+        case "where":
+            return args[1].hull(args[2])
+    return interval.apply(e.op, *args)
+
+
+def terms(e: Expr) -> tuple[Expr, ...]:
+    return e.args if e.op == "add" else () if e is ZERO else (e,)
+
+
+def factors(e: Expr) -> tuple[Expr, ...]:
+    return e.args if e.op == "mul" else () if e is ONE else (e,)
+
+
+def as_power(e: Expr) -> tuple[Expr, Expr]:
+    return (e.args[0], e.args[1]) if e.op == "pow" else (e, ONE)
+
+
+def coefficient(e: Expr) -> tuple[Fraction, Expr]:
+    """e as a rational times the rest."""
+    if e.op == "num":
+        return e.value, ONE
+    if e.op == "mul" and e.args[0].op == "num":
+        return e.args[0].value, e.args[1] if len(e.args) == 2 else _node("mul", e.args[1:])
+    return ONE.value, e
+
+
+def offset(e: Expr) -> tuple[Fraction, Expr]:
+    """e as a rational plus the rest."""
+    constant = next((t for t in terms(e) if t.op == "num"), ZERO)
+    return constant.value, e if constant is ZERO else e - constant
+
+
+def leads_negative(e: Expr) -> bool:
+    """True for exactly one of e and -e, unless e is 0."""
+    return e is not ZERO and coefficient(terms(e)[0])[0] < 0
+
+
+def _scaled(c: Fraction, rest: Expr) -> Expr:
+    if c == 1 or rest is ONE:
+        return rest if c == 1 else lift(c)
+    return _node("mul", (lift(c), *factors(rest)))
+
+
+def add(*items: Expr) -> Expr:
+    spend(len(items))
+    collected: dict[Expr, Fraction] = {}
+    for item in items:
+        for term in terms(item):
+            c, rest = coefficient(term)
+            collected[rest] = collected[rest] + c if rest in collected else c
+    kept = [_scaled(c, rest) for rest in sorted(collected, key=hash) if (c := collected[rest])]
+    return _node("add", tuple(kept)) if len(kept) > 1 else kept[0] if kept else ZERO
+
+
+def mul(*items: Expr) -> Expr:
+    spend(len(items))
+    c = ONE.value
+    by_base: dict[Expr, list[Expr]] = {}
+    for item in items:
+        for factor in factors(item):
+            if factor.op == "num":
+                c = c * factor.value
+            else:
+                by_base.setdefault(as_power(factor)[0], []).append(factor)
+    if c == 0:
+        return ZERO
+    if any(len(same) > 1 for same in by_base.values()):
+        merged = (
+            power(base, add(*(as_power(f)[1] for f in same))) if same[1:] else same[0]
+            for base, same in by_base.items()
+        )
+        return mul(lift(c), *merged)
+    kept = sorted((same[0] for same in by_base.values()), key=hash)
+    if len(kept) > 1:
+        return _scaled(c, _node("mul", tuple(kept)))
+    if kept and kept[0].op == "add" and c != 1:
+        return add(*(_scaled(c * own, rest) for own, rest in map(coefficient, kept[0].args)))
+    return _scaled(c, kept[0] if kept else ONE)
+
+
+def primes(value: Fraction) -> list[tuple[int, int]]:
+    """A positive rational as powers of primes; a large integer is left whole."""
+    found = []
+    for n, sign in ((value.numerator, 1), (value.denominator, -1)):
+        parts = fmpz(n).factor() if n.bit_length() <= 80 else [(n, 1)]
+        found += [(int(p), sign * int(k)) for p, k in parts]
+    return found
+
+
+def _number_power(value: Fraction, e: Expr) -> Expr:
+    if e.op == "num" and e.whole:
+        if value == 0 and e.value < 0:
+            raise Undefined
+        if (
+            abs(value) != 1
+            and abs(e.value) * max(map(int.bit_length, value.as_integer_ratio())) > _BITS
+        ):
+            raise TooHard
+        return lift(value ** int(e.value))
+    if value < 0 and e.op == "num":
+        raise Undefined
+    if value == 0 and e.bounds.negative:
+        raise Undefined
+    if value <= 0:
+        return ZERO if value == 0 and e.bounds.positive else _node("pow", (lift(value), e))
+    parts = []
+    for prime, k in primes(value):
+        whole = lift(floor(offset(k * e)[0]))
+        parts.append(_number_power(Fraction(prime), whole))
+        if (rest := k * e - whole) is not ZERO:
+            parts.append(_node("pow", (lift(prime), rest)))
+    return mul(*parts)
+
+
+def power(base: Expr, e: Expr) -> Expr:
+    if e is ZERO or base is ONE:
+        return ONE
+    if e is ONE:
+        return base
+    if base.op == "num":
+        return _number_power(base.value, e)
+    integer = e.op == "num" and e.whole
+    if base.op == "pow":
+        inner, k = base.args
+        if integer or inner.bounds.nonnegative or (k.op == "num" and not k.whole):
+            return power(inner, k * e)
+        if k.op == "num" and k.value % 2 == 0:
+            return power(apply("abs", inner), k * e)
+    if base.op == "mul":
+        if integer or all(f.bounds.nonnegative for f in base.args):
+            return mul(*(power(f, e) for f in base.args))
+        if positive := [f for f in base.args if f.bounds.positive]:
+            rest = mul(*(f for f in base.args if f not in positive))
+            return mul(power(rest, e), *(power(f, e) for f in positive))
+    if base.op == "abs" and integer and e.value % 2 == 0:
+        return power(base.args[0], e)
+    if base is E and e.op == "log":
+        return e.args[0]
+    return _node("pow", (base, e))
+
+
+def exp(e: Expr) -> Expr:
+    return power(E, e)
+
+
+def sqrt(e: Expr) -> Expr:
+    return power(e, HALF)
+
+
+def where(test: Expr, yes: Expr, no: Expr) -> Expr:
+    """`yes` if test > 0, else `no`."""
+    if yes is no or test.bounds.positive:
+        return yes
+    return no if test.bounds.high <= 0 else _node("where", (test, yes, no))
+
+
+def reduce(op: str, body: Expr, count: Expr) -> Expr:
+    """The sum, product or largest of `body` over the run. An empty run gives 0, 1 and 0."""
+    if op == "sum":
+        inside = [f for f in factors(body) if f.role & RUN]
+        outside = mul(*(f for f in factors(body) if not f.role & RUN))
+        return outside * (_node(op, (mul(*inside), count)) if inside else count)
+    if op == "prod" and not body.role & RUN:
+        return power(body, count)
+    return _node(op, (body, count))
+
+
+def _special_value(name: str, a: Expr) -> Expr | None:
+    if name in ("sin", "cos") and (turns := coefficient(a))[1] is PI:
+        degrees = 180 * turns[0] + (90 if name == "cos" else 0)
+        quarters = {0: 0, 30: 1, 45: 2, 60: 3, 90: 4}.get(min(degrees % 180, -degrees % 180))  # type: ignore[call-overload]
+        if quarters is not None:
+            return sqrt(lift(quarters)) / (2 if degrees % 360 < 180 else -2)
+    if name == "log" and as_power(a)[0] is E:
+        return as_power(a)[1]
+    if a.op != "num":
+        return None
+    t = a.value
+    outside = {"log": t <= 0, "atanh": t >= 1, "acosh": t < 1, "gamma": t <= 0 and a.whole}
+    if outside.get(name) or (name in ("asin", "acos") and abs(t) > 1):
+        raise Undefined
+    if t == 0:
+        return PI / 2 if name == "acos" else ZERO if name in ODD | {"floor"} else ONE
+    if name == "floor":
+        return lift(floor(t))
+    if name == "gamma" and 0 < t <= 200 and (2 * t).denominator == 1:
+        n = int(t)
+        if a.whole:
+            return lift(factorial(n - 1))
+        return Fraction(factorial(2 * n), 4**n * factorial(n)) * sqrt(PI)
+    if t == 1:
+        return {"asin": PI / 2, "atan": PI / 4, "log": ZERO, "acos": ZERO, "acosh": ZERO}.get(name)
+    return PI if name == "acos" and t == -1 else None
+
+
+def apply(name: str, *args: Expr) -> Expr:
+    """A function of the language, other than those that have a constructor of their own."""
+    a = args[-1]
+    if name == "abs":
+        if a.op == "mul":
+            return mul(*(apply("abs", f) for f in a.args))
+        if a.bounds.nonnegative or a.bounds.high <= 0:
+            return a if a.bounds.nonnegative else -a
+        return _node(name, (-a if leads_negative(a) else a,))
+    if name in ("min", "max"):
+        gap = (args[0] - a).bounds
+        if gap.nonnegative or gap.high <= 0:
+            return a if gap.nonnegative == (name == "min") else args[0]
+    if name in ("min", "max", "gcd"):
+        return (
+            a if args[0] is a and a.bounds.positive else _node(name, tuple(sorted(args, key=hash)))
+        )
+    if (
+        name in ("besselj", "besseli")
+        and a is ZERO
+        and (args[0] is ZERO or args[0].bounds.positive)
+    ):
+        return ONE if args[0] is ZERO else ZERO
+    if name == "besselk" and a is ZERO:
+        raise Undefined
+    if len(args) > 1 or name == "limit":
+        return _node(name, args)
+    if leads_negative(a) and name in ODD | EVEN:
+        return -apply(name, -a) if name in ODD else apply(name, -a)
+    if name == "floor" and a.whole:
+        return a
+    return _special_value(name, a) or _node(name, args)
+
+
+def rebuild(e: Expr, args: list[Expr]) -> Expr:
+    """The same operation on other arguments."""
+    if all(new is old for new, old in zip(args, e.args, strict=True)):
+        return e
+    if e.op in REDUCTIONS:
+        return reduce(e.op, *args)
+    if e.op in _CONSTRUCTORS:
+        return _CONSTRUCTORS[e.op](*args)  # type: ignore[no-any-return]
+    return apply(e.op, *args)
+
+
+_CONSTRUCTORS: dict[str, Any] = {"add": add, "mul": mul, "pow": power, "where": where}

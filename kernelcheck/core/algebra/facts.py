@@ -1,0 +1,139 @@
+"""What is known to hold: inequalities, and the ways to split an expression into cases on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kernelcheck.core.algebra import samples
+from kernelcheck.core.algebra.calculus import replace
+from kernelcheck.core.algebra.expr import (
+    REDUCTIONS,
+    RUN,
+    ZERO,
+    Expr,
+    Symbol,
+    add,
+    factors,
+    symbol,
+    terms,
+)
+from kernelcheck.core.algebra.interval import REALS, Interval
+from kernelcheck.core.algebra.normal import expand
+from kernelcheck.core.algebra.polynomial import coefficients
+from kernelcheck.core.algebra.work import remembered
+
+KINKS = frozenset({"abs", "min", "max", "where"})
+
+
+class Fact(NamedTuple):
+    """`value` is defined and >= 0, or > 0 if strict.
+
+    A fact about a coordinate of the run holds for each of them, unless it is `local`.
+    """
+
+    value: Expr
+    strict: bool = False
+    local: bool = False
+
+
+Facts = frozenset[Fact]
+
+
+def assuming(facts: Facts, value: Expr, strict: bool) -> Facts:
+    return facts | {Fact(value, strict, local=bool(value.role & RUN))}
+
+
+def inside_reduction(facts: Facts) -> Facts:
+    return frozenset(f for f in facts if not f.local)
+
+
+@remembered
+def relevant(facts: Facts, symbols: frozenset[Expr]) -> Facts:
+    """The facts that are linked to these symbols, directly or through others."""
+    kept = frozenset(f for f in facts if not f.value.symbols.isdisjoint(symbols))
+    reach = symbols.union(*(f.value.symbols for f in kept))
+    return kept if reach == symbols else relevant(facts, reach)
+
+
+@remembered
+def usable(facts: Facts) -> tuple[bool, ...]:
+    """Which sample points meet the facts."""
+    fine = [True] * (samples.COUNT * samples.SLOTS)
+    for fact in facts:
+        values = samples.values(fact.value)
+        floor = 1e-9 if fact.strict else -1e-12
+        fine = [ok and values[i % len(values)] >= floor for i, ok in enumerate(fine)]
+    return tuple(fine)
+
+
+def eager(e: Expr) -> Iterator[Expr]:
+    """The subexpressions that are defined wherever e is, children first."""
+    seen = set()
+
+    def visit(node: Expr) -> Iterator[Expr]:
+        if node not in seen:
+            seen.add(node)
+            if node.op not in REDUCTIONS and node.op != "limit":
+                for a in node.args[:1] if node.op == "where" else node.args:
+                    yield from visit(a)
+            yield node
+
+    return visit(e)
+
+
+def branches(kink: Expr) -> tuple[Expr, Expr, Expr]:
+    """A test, and the kink's values where the test is > 0 and where it is <= 0."""
+    a, b = kink.args[0], kink.args[-1]
+    if kink.op == "where":
+        return a, kink.args[1], b
+    if kink.op == "abs":
+        return a, a, -a
+    return (a - b, a, b) if kink.op == "max" else (a - b, b, a)
+
+
+def substituted(facts: Facts, new: dict[Expr, Expr]) -> Facts:
+    """The facts about one point, after putting equals for equals."""
+    changed = ((f, replace(f.value, new)) for f in facts)
+    return frozenset(
+        f if value is f.value else Fact(value, f.strict, local=bool(value.role & RUN))
+        for f, value in changed
+    )
+
+
+def _range_by(fact: Fact, atom: Expr) -> Interval:
+    """What a fact that is linear in the atom says of its range."""
+    line = coefficients(expand(fact.value), atom) if atom.symbols <= fact.value.symbols else None
+    if line is None or len(line) != 2 or not (line[1].bounds.positive or line[1].bounds.negative):
+        return REALS
+    root = (-line[0] / line[1]).bounds
+    if line[1].bounds.positive:
+        return Interval(root.low, REALS.high, fact.strict or root.low_open, True)
+    return Interval(REALS.low, root.high, True, fact.strict or root.high_open)
+
+
+def narrowed(facts: Iterable[Fact], atom: Expr) -> Interval:
+    span = atom.bounds
+    for fact in facts:
+        span = span.meet(_range_by(fact, atom))
+    return span
+
+
+def stand_in(atom: Expr, span: Interval, *, whole: bool = False) -> Expr:
+    """A symbol for the atom, with a range of its own."""
+    return symbol(Symbol(f"#{atom.key}{span}", span, whole, atom.role))
+
+
+def merged_sums(e: Expr) -> tuple[Expr, Expr, Expr] | None:
+    """(body, count, rest) with e = rest + the sum of body over the run, if e has such a sum."""
+    if e.role & RUN:
+        return None
+    bodies, rest, count = [], [], ZERO
+    for term in terms(e):
+        sums = [f for f in factors(term) if f.op == "sum"]
+        if len(sums) == 1 and count in (ZERO, sums[0].args[1]):
+            count = sums[0].args[1]
+            bodies.append(term / sums[0] * sums[0].args[0])
+        else:
+            rest.append(term)
+    return (add(*bodies), count, add(*rest)) if bodies else None

@@ -1,0 +1,178 @@
+"""Whether two expressions are equal wherever both are defined and the facts hold."""
+
+from __future__ import annotations
+
+from kernelcheck.core.algebra import samples
+from kernelcheck.core.algebra.calculus import replace, transform
+from kernelcheck.core.algebra.expr import (
+    PI,
+    ZERO,
+    Expr,
+    Undefined,
+    add,
+    apply,
+    as_power,
+    factors,
+    mul,
+    rebuild,
+    sqrt,
+    terms,
+)
+from kernelcheck.core.algebra.facts import (
+    KINKS,
+    Facts,
+    assuming,
+    branches,
+    eager,
+    inside_reduction,
+    merged_sums,
+    relevant,
+    substituted,
+    usable,
+)
+from kernelcheck.core.algebra.normal import expand, factor, vanishes
+from kernelcheck.core.algebra.polynomial import coefficients
+from kernelcheck.core.algebra.signs import holds
+from kernelcheck.core.algebra.work import TooHard, remembered
+
+_SPLITS = 8
+_SIGN_DEPTH = 3
+
+
+def equal(facts: Facts, a: Expr, b: Expr) -> bool:
+    return a is b or _equal(relevant(facts, a.symbols | b.symbols), a, b, _SPLITS)
+
+
+@remembered
+def _equal(facts: Facts, a: Expr, b: Expr, splits: int) -> bool:
+    gap = a - b
+    if gap is ZERO:
+        return True
+    if any(abs(v) > 1e-6 for v in samples.relative(gap, usable(facts))):
+        return False
+    for step in (_by_parts, _by_normal_form, _by_sums, _by_cases):
+        try:
+            if step(facts, a, b, splits):
+                return True
+        except (TooHard, Undefined):
+            continue
+    return False
+
+
+def _by_parts(facts: Facts, a: Expr, b: Expr, splits: int) -> bool:
+    """Equal operations on equal parts are equal. This spares multiplying large formulas out."""
+    for parts, join in ((terms, add), (factors, mul)):
+        if shared := set(parts(a)) & set(parts(b)):
+            left, right = (join(*(p for p in parts(e) if p not in shared)) for e in (a, b))
+            if _equal(facts, left, right, splits):
+                return True
+    if a.op != b.op or len(a.args) != len(b.args) or not a.args or a.op == "limit":
+        return False
+    if a.op not in ("add", "mul"):
+        scope = inside_reduction(facts)
+        return all(_equal(scope, s, t, splits) for s, t in zip(a.args, b.args, strict=True))
+    unmatched = list(b.args)
+    for s in a.args:
+        if (match := next((t for t in unmatched if _equal(facts, s, t, splits)), None)) is None:
+            return False
+        unmatched.remove(match)
+    return True
+
+
+def _fewer_functions(e: Expr) -> Expr:
+    a, b = (e.args[0], e.args[-1]) if e.args else (e, e)
+    match e.op:
+        case "min" | "max":
+            return (a + b + (1 if e.op == "max" else -1) * apply("abs", a - b)) / 2
+        case "acos":
+            return PI / 2 - apply("asin", a)
+        case "asinh":
+            return apply("log", a + sqrt(1 + a**2))
+        case "sin" | "cos" if a.op in ("asin", "acos"):
+            return a.args[0] if a.op[1:] == e.op else sqrt(1 - a.args[0] ** 2)
+    return e
+
+
+def plain_angles(e: Expr) -> Expr:
+    """sin(acos(t)) and its like, without the angle."""
+    return transform(e, lambda n: _fewer_functions(n) if n.op in ("sin", "cos") else n)
+
+
+def _by_normal_form(facts: Facts, a: Expr, b: Expr, splits: int) -> bool:
+    if vanishes(a - b):
+        return True
+    plain = transform(plain_angles(a - b), _fewer_functions)
+    if vanishes(plain):
+        return True
+    # Normal forms bring in abs(…) for each sign that they cannot see. The facts may show it.
+    return any(vanishes(resolved(facts, expand(e))) for e in (a - b, plain))
+
+
+def _by_sums(facts: Facts, a: Expr, b: Expr, splits: int) -> bool:
+    merged = merged_sums(expand(a - b))
+    if merged is None or splits == 0:
+        return False
+    body, count, rest = merged
+    if count.bounds.positive:
+        body, rest = body + rest / count, ZERO
+    return vanishes(rest) and _equal(inside_reduction(facts), body, ZERO, splits - 1)
+
+
+def resolved(facts: Facts, e: Expr) -> Expr:
+    """e without the kinks whose side the facts decide."""
+    if not any(node.op in KINKS for node in e.walk()) or e.op == "limit":
+        return e
+    if e.op == "where":
+        e = rebuild(e, [resolved(facts, e.args[0]), *e.args[1:]])
+        if e.op != "where":
+            return resolved(facts, e)
+    else:
+        scope = inside_reduction(facts) if e.op in ("sum", "prod", "largest") else facts
+        e = rebuild(e, [resolved(scope, a) for a in e.args])
+    if e.op in KINKS:
+        test, above, below = branches(e)
+        if holds(facts, test, e.op == "where", _SIGN_DEPTH):
+            return resolved(facts, above)
+        if holds(facts, -test, False, _SIGN_DEPTH):
+            return resolved(facts, below)
+    return e
+
+
+def _solved(zero: Expr) -> dict[Expr, Expr]:
+    """A replacement that follows from zero = 0."""
+    live = [f for f in factors(factor(zero)) if not (f.bounds.positive or f.bounds.negative)]
+    if len(live) != 1:
+        return {zero: ZERO}
+    base = as_power(live[0])[0]
+    if base is not zero and base.op == "abs":
+        return _solved(base.args[0])
+    for atom in eager(base):
+        line = coefficients(expand(base), atom) if atom.op in ("symbol", "sum") else None
+        if line is not None and len(line) == 2 and (line[1] ** 2).bounds.positive:
+            return {atom: -line[0] / line[1]}
+    return {base: ZERO}
+
+
+def _by_cases(facts: Facts, a: Expr, b: Expr, splits: int) -> bool:
+    gap = resolved(facts, a - b)
+    if gap is not a - b:
+        return splits > 0 and _equal(facts, gap, ZERO, splits - 1)
+    kinks = [node for node in eager(gap) if node.op in KINKS]
+    if not kinks:
+        gap = expand(gap)
+        kinks = [node for node in eager(gap) if node.op in KINKS]
+    if not kinks or splits == 0:
+        return False
+    kink = min(kinks, key=lambda node: branches(node)[0].size)
+    test, above, below = branches(kink)
+    for value, side, strict in ((above, test, True), (below, -test, False)):
+        case = assuming(substituted(facts, {kink: value}), side, strict)
+        rest = replace(gap, {kink: value})
+        if not strict and holds(case, test, False, _SIGN_DEPTH):
+            if _equal(facts, replace(rest, {test: ZERO}), ZERO, splits - 1):
+                continue
+            new = _solved(test)
+            case, rest = substituted(case, new), replace(expand(rest), new)
+        if not _equal(case, rest, ZERO, splits - 1):
+            return False
+    return True

@@ -1,0 +1,349 @@
+"""Normal forms, under which the many spellings of a formula become one.
+
+`expand` gives a sum of monomials in atoms whose own arguments are normal. A monomial holds one
+exponential and at most one sine or cosine. `factor` gives a product of irreducible sums.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from math import floor
+
+from kernelcheck.core.algebra.expr import (
+    ONE,
+    PI,
+    RUN,
+    ZERO,
+    E,
+    Expr,
+    add,
+    apply,
+    as_power,
+    coefficient,
+    exp,
+    factors,
+    leads_negative,
+    lift,
+    mul,
+    offset,
+    power,
+    primes,
+    rebuild,
+    reduce,
+    sqrt,
+    terms,
+)
+from kernelcheck.core.algebra.polynomial import irreducible_factors
+from kernelcheck.core.algebra.work import TooHard, remembered
+
+_TERMS = 20_000
+_DEGREE = 200
+
+
+def _is_count(e: Expr) -> bool:
+    return e.op == "num" and e.whole and bool(e.value > 0)
+
+
+def times(a: Expr, b: Expr) -> Expr:
+    """The product of two expanded expressions, expanded."""
+    if len(terms(a)) * len(terms(b)) > _TERMS:
+        raise TooHard
+    return add(*(_settle(mul(s, t)) for s in terms(a) for t in terms(b)))
+
+
+def _raised(a: Expr, n: int) -> Expr:
+    if n > _DEGREE and len(terms(a)) > 1:
+        raise TooHard
+    if len(terms(a)) <= 1:
+        return _settle(a**n)
+    result = a
+    for _ in range(n - 1):
+        result = times(result, a)
+    return result
+
+
+def _settle(product: Expr) -> Expr:
+    """Expand a product of powers of atoms."""
+    if product.op == "add":
+        return product
+    c, rest = coefficient(product)
+    return product if (settled := _settle_monomial(rest)) is rest else c * settled
+
+
+@remembered
+def _settle_monomial(m: Expr) -> Expr:
+    waves: list[Expr] = []
+    for f in factors(m):
+        base, e = as_power(f)
+        better = None
+        if base.op == "add" and e.op == "num" and e.value >= 1:
+            n = floor(e.value)
+            better = times(_raised(base, n), power(base, e - n)) if f is not base else base
+            return times(better, _without(m, f))
+        if base.op == "abs" and e.op == "num" and e.value > 2:
+            n = 2 * floor(e.value / 2)
+            better = times(_raised(base.args[0], n), power(base, e - n))
+        elif f.op == "pow" and e.op != "num":
+            better = _exponential(canonical(e)) if base is E else power(base, canonical(e))
+            better = None if better is f else _settle(better)
+        elif base.op in ("sin", "cos") and _is_count(e):
+            if e.value > _DEGREE:
+                raise TooHard
+            waves += [base] * min(int(e.value), 2)
+        if better is not None:
+            return times(better, _without(m, f))
+    if len(waves) > 1:
+        return times(_product_to_sum(*waves[:2]), _settle(mul(m, 1 / waves[0], 1 / waves[1])))
+    return m
+
+
+def _without(m: Expr, f: Expr) -> Expr:
+    return _settle(mul(*(g for g in factors(m) if g is not f)))
+
+
+def _product_to_sum(f: Expr, g: Expr) -> Expr:
+    if (f.op, g.op) == ("cos", "sin"):
+        f, g = g, f
+    a, b = f.args[0], g.args[0]
+    if f.op != g.op:
+        return (_wave("sin", a + b) + _wave("sin", a - b)) / 2
+    return (_wave("cos", a - b) + (1 if f.op == "cos" else -1) * _wave("cos", a + b)) / 2
+
+
+def _wave(name: str, angle: Expr) -> Expr:
+    angle = canonical(angle)
+    phase = next((t for t in terms(angle) if coefficient(t)[1] is PI), ZERO)
+    if phase is not ZERO and angle is not phase and (2 * phase / PI).whole:
+        rest, other = angle - phase, "cos" if name == "sin" else "sin"
+        turned = apply("sin", phase) * (1 if name == "sin" else -1)
+        return apply("cos", phase) * _wave(name, rest) + turned * _wave(other, rest)
+    if name == "cos" and any(f.op == "abs" for f in factors(angle)):
+        signed = mul(*(f.args[0] if f.op == "abs" else f for f in factors(angle)))
+        return _wave(name, signed)
+    return apply(name, angle)
+
+
+def _exponential(argument: Expr) -> Expr:
+    """exp of a normal argument, with exp(c*log(b)) written as b**c."""
+    plain, powers = [], []
+    for term in terms(argument):
+        logs = [f for f in factors(term) if as_power(f)[0].op == "log"]
+        if len(logs) == 1 and logs[0].op == "log":
+            powers.append(power(logs[0].args[0], term / logs[0]))
+        else:
+            plain.append(term)
+    return mul(exp(add(*plain)), *powers) if powers else exp(argument)
+
+
+def _magnitudes(e: Expr) -> list[tuple[Expr, Expr]]:
+    """Non-negative bases and exponents whose product is e, given that e >= 0."""
+    found, open_, sign, strict = [], [], 1, True
+    for f in factors(factor(e)):
+        base, k = as_power(f)
+        if base.bounds.nonnegative or (k.op == "num" and not k.whole):
+            found.append((base, k))
+            strict &= base.bounds.positive
+        elif k.op != "num":
+            open_.append((f, ONE))
+        elif base.bounds.high <= 0 or k.value % 2 == 0:
+            found.append((apply("abs", base), k))
+            sign *= -1 if k.value % 2 else 1
+            strict &= base.bounds.negative
+        else:
+            open_.append((base, k))
+    if len(open_) == 1 and strict:  # The one factor of unknown sign has the sign that is left.
+        return [*found, (sign * open_[0][0], open_[0][1])]
+    return found + [(apply("abs", base), k) for base, k in open_]
+
+
+def _split_power(base: Expr, e: Expr) -> Expr:
+    """base**e as a product of powers of irreducible bases."""
+    if e.op == "num" and e.whole:
+        return power(factor(base), e)
+    if e.op == "num" or base.bounds.nonnegative or factor(base).bounds.nonnegative:
+        return mul(*(power(b, canonical(k * e)) for b, k in _magnitudes(base)))
+    c, product = coefficient(factor(base))
+    positive = [f for f in factors(product) if f.bounds.positive]
+    rest = mul(lift(c / abs(c)), *(f for f in factors(product) if f not in positive))
+    return mul(power(canonical(rest), e), lift(abs(c)) ** e, *(power(f, e) for f in positive))
+
+
+def _logarithm(a: Expr) -> Expr:
+    parts = _magnitudes(a)
+    if not all(k.op == "num" or b.bounds.positive for b, k in parts):
+        return apply("log", canonical(a))
+    logs = []
+    for b, k in parts:
+        pieces = (
+            [(lift(p), n) for p, n in primes(b.value)] if b.op == "num" and b.value else [(b, 1)]
+        )
+        logs += [times(n * k, apply("log", p)) for p, n in pieces]
+    return add(*logs)
+
+
+def _half_integer_bessel(name: str, order: Fraction, z: Expr) -> Expr:
+    """By the three-term recurrence from the orders -1/2 and 1/2, for z > 0."""
+    if name == "besselk":
+        order, below = abs(order), sqrt(PI / (2 * z)) * exp(-z)
+        current = below
+    else:
+        pair = ("cos", "sin") if name == "besselj" else ("cosh", "sinh")
+        below, current = (sqrt(2 / (PI * z)) * apply(f, z) for f in pair)
+    for k in range(floor(order)):
+        step = (2 * k + 1) * current / z
+        following = {"besselk": below + step, "besselj": step - below, "besseli": below - step}
+        below, current = current, expand(following[name])
+    return current if order > 0 else below
+
+
+def _by_definition(e: Expr) -> Expr | None:
+    """A function written in more basic ones."""
+    a = e.args[-1]
+    match e.op:
+        case "tan":
+            return apply("sin", a) / apply("cos", a)
+        case "sinh" | "cosh":
+            return (exp(a) + (1 if e.op == "cosh" else -1) * exp(-a)) / 2
+        case "tanh":
+            return 1 - 2 / (exp(2 * a) + 1)
+        case "atanh":
+            return (apply("log", 1 + a) - apply("log", 1 - a)) / 2
+        case "erfc":
+            return 1 - apply("erf", a)
+        case "sinc" if a.bounds.positive or a.bounds.negative:
+            return apply("sin", a) / a
+        case "besselj" | "besseli" | "besselk" if a.bounds.positive and e.args[0].op == "num":
+            order = e.args[0].value
+            if order.denominator == 2 and -1 < order < 20:
+                return _half_integer_bessel(e.op, order, a)
+    return None
+
+
+@remembered
+def expand(e: Expr) -> Expr:
+    if not e.args or e.op == "limit":
+        return e
+    if (plainer := _by_definition(e)) is not None:
+        return expand(plainer)
+    a, last = e.args[0], e.args[-1]
+    match e.op:
+        case "add":
+            return add(*map(expand, e.args))
+        case "mul":
+            result = ONE
+            for f in sorted(e.args, key=lambda f: f.size):
+                result = times(result, expand(f))
+            return result
+        case "pow" if _is_count(last):
+            return _raised(expand(a), int(last.value))
+        case "pow":
+            return _settle(e if a is E else _split_power(a, canonical(last)))
+        case "sin" | "cos":
+            return _wave(e.op, a)
+        case "log":
+            return _logarithm(a)
+        case "abs":
+            parts = map(as_power, factors(factor(a)))
+            return _settle(mul(*(power(apply("abs", b), k) for b, k in parts)))
+        case "sum":
+            return add(*(_sum_of_monomial(t, last) for t in terms(canonical(a))))
+        case "prod":
+            return _settle(mul(*(_product_of_factor(f, last) for f in factors(factor(a)))))
+    result = rebuild(e, [canonical(arg) for arg in e.args])
+    return _settle(result)
+
+
+def _sum_of_monomial(m: Expr, count: Expr) -> Expr:
+    return reduce("sum", m, count) if m.role & RUN else times(m, expand(count))
+
+
+def _product_of_factor(f: Expr, count: Expr) -> Expr:
+    base, k = as_power(f)
+    if not base.role & RUN and k.role & RUN and base.bounds.positive:
+        return power(base, expand(reduce("sum", k, count)))
+    if base.role & RUN and k.op == "num":
+        return power(reduce("prod", base, count), k)
+    return reduce("prod", f, count)
+
+
+def _is_compound(base: Expr) -> bool:
+    return base.op in ("add", "abs")
+
+
+@remembered
+def together(expanded: Expr) -> tuple[Expr, Expr]:
+    """An expanded numerator, and the product of negative powers that it is multiplied by."""
+    lowest: dict[Expr, Fraction] = {}
+    for term in terms(expanded):
+        for base, k in map(as_power, factors(term)):
+            if k.op == "num" and k.value < lowest.get(base, 0):
+                lowest[base] = k.value
+    clearing = [base**-k for base, k in lowest.items()]
+    top = add(*(_settle(mul(t, *clearing)) for t in terms(expanded))) if lowest else expanded
+    return _align_powers(top), mul(*(base**k for base, k in lowest.items()))
+
+
+def _align_powers(top: Expr) -> Expr:
+    """Write b**(s + 1) as b**s * b where b**s occurs too, and multiply the plain b out."""
+    lowest: dict[tuple[Expr, Expr], Fraction] = {}
+    for term in terms(top):
+        for base, k in map(as_power, factors(term)):
+            if k.op != "num" and _is_compound(base):
+                shift, rest = offset(k)
+                lowest[base, rest] = min(shift, lowest.get((base, rest), shift))
+    aligned = []
+    for term in terms(top):
+        kept, extra = [], ONE
+        for f in factors(term):
+            base, k = as_power(f)
+            shift, rest = offset(k)
+            gap = floor(shift - lowest.get((base, rest), shift))
+            gap -= gap % 2 if base.op == "abs" else 0
+            kept.append(power(base, k - gap) if gap else f)
+            extra = times(extra, _settle(base**gap)) if gap else extra
+        aligned.append(term if extra is ONE else times(mul(*kept), extra))
+    return add(*aligned) if lowest else top
+
+
+@remembered
+def factor(e: Expr) -> Expr:
+    if e.op == "mul":
+        return mul(*map(factor, e.args))
+    if e.op == "pow" and e.args[0] is not E:
+        return _split_power(e.args[0], canonical(e.args[1]))
+    top, bottom = together(expand(e))
+    if top.op != "add":
+        return top * bottom
+    unit, parts = irreducible_factors(top)
+    sign, found = 1, []
+    for part, k in parts:
+        part = add(*map(_settle, terms(part)))
+        flip = part.bounds.high <= 0 or (leads_negative(part) and not part.bounds.nonnegative)
+        sign *= (-1) ** k if flip else 1
+        found.append((-part if flip else part) ** k)
+    return mul(lift(sign), unit, bottom, *found)
+
+
+@remembered
+def canonical(e: Expr) -> Expr:
+    """Expanded, over one common denominator in lowest terms."""
+    expanded = expand(e)
+    if expanded.op != "add" or not any(
+        base.op == "add" and k.op == "num" and k.value < 0
+        for term in expanded.args
+        for base, k in map(as_power, factors(term))
+    ):
+        return expanded
+    top, bottom = ONE, []
+    for f in factors(factor(expanded)):
+        k = as_power(f)[1]
+        if k.op == "num" and k.value < 0:
+            bottom.append(f)
+        else:
+            top = times(top, _settle(f))
+    return times(top, mul(*bottom))
+
+
+def vanishes(e: Expr) -> bool:
+    """True only if e is 0 wherever it is defined."""
+    return e is ZERO or together(expand(e))[0] is ZERO

@@ -1,0 +1,117 @@
+"""Kernels on an interval, which may depend on the order of the two points."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from kernelcheck.core.algebra import defined
+from kernelcheck.core.algebra.calculus import coordinates, diff, mirror, replace
+from kernelcheck.core.algebra.expr import ONE, ZERO, Expr, add, apply
+from kernelcheck.core.algebra.facts import Facts, stand_in
+from kernelcheck.core.algebra.interval import Interval
+from kernelcheck.core.algebra.normal import expand
+from kernelcheck.core.algebra.polynomial import coefficients
+from kernelcheck.core.algebra.signs import DEPTH, holds
+from kernelcheck.core.space import U, W
+from kernelcheck.core.theorem import (
+    CND,
+    PSD,
+    Conclusion,
+    RuleError,
+    Setting,
+    Theorem,
+    require,
+    rule,
+)
+
+# Upper bounds on 1/(πk)² for odd and for even k >= 1.
+_LARGEST = {-1: Fraction(101322, 10**6), 1: Fraction(25331, 10**6)}
+
+
+def _segment(s: Setting, f: Expr, inside: bool) -> tuple[Facts, Expr]:
+    """A symbol that ranges over an interval with all values of f, or over the inside of it."""
+    span = f.bounds._replace(low_open=True, high_open=True) if inside else f.bounds
+    w, facts = stand_in(f, span), s.space.parameter_facts | s.cases
+    own = mirror(f) if f.op == "symbol" and f not in s.space.coordinates else f
+    if own in s.space.coordinates:
+        facts = facts.union(s.space.part_of(own).between_ends(w, inside))
+    return facts, w
+
+
+def _need(facts: Facts, e: Expr, w: Expr, strict: bool = False) -> None:
+    if not holds(facts, e, strict):
+        raise RuleError("a side condition is not shown", replace(e, {w: W}), strict)
+
+
+@rule(
+    "u(min)·v(max), where u >= 0, v > 0 and u/v never falls: a Gauss-Markov process",
+    "Doob (1949), Heuristic approach to the Kolmogorov-Smirnov theorems",
+)
+def markov(s: Setting, f: Expr, u: Expr, v: Expr) -> Conclusion:
+    """u and v are functions of w, taken at the smaller and the larger of f(x) and f(y)."""
+    at_y = s.feature(f)
+    require(all(t is W or t.fixed for t in u.symbols | v.symbols), "u and v are functions of w")
+    facts, w = _segment(s, f, False)
+    for g in (replace(u, {W: w}), replace(v, {W: w})):
+        require(defined.continuous(facts, g, w, DEPTH), "u and v must be continuous")
+        _need(facts, g, w)
+    facts, w = _segment(s, f, True)
+    low, high = replace(u, {W: w}), replace(v, {W: w})
+    require(all(defined.smooth(facts, g, w, DEPTH) for g in (low, high)), "u and v must be smooth")
+    _need(facts, high, w, True)
+    _need(facts, diff(low, w) * high - low * diff(high, w), w)
+    smaller, larger = apply("min", f, at_y), apply("max", f, at_y)
+    return Conclusion(PSD, replace(u, {W: smaller}) * replace(v, {W: larger}))
+
+
+def in_order(p: Expr, c: Expr) -> Expr:
+    """p(min(x, y), max(x, y)) for the coordinate c."""
+    other = mirror(c)
+    return replace(p, {c: apply("min", c, other), other: apply("max", c, other)})
+
+
+@rule(
+    "−k, where ∂²k/∂x∂y is a PSD kernel plus white noise on the diagonal: an integrated process",
+    "Wahba (1990), Spline Models for Observational Data, chapter 1",
+)
+def integrated(s: Setting, c: Expr, p: Expr, premise: Theorem) -> Conclusion:
+    """k is p(x, y) for x <= y. The noise is the jump of ∂k/∂x across the diagonal."""
+    other = mirror(c)
+    require(s.space.part_of(c).kind == "interval", "the coordinate must range over an interval")
+    require(set(coordinates(p)) <= {c, other} and s.is_total(p), "p must be defined at every pair")
+    require(not any(n.op in ("sum", "prod", "largest") for n in p.walk()), "p has one coordinate")
+    require(defined.steady(s.facts, p, lambda a: not a.fixed), "p must be continuous")
+    (here, a), (there, b) = _segment(s, c, True), _segment(s, other, True)
+    inner = replace(p, {c: a, other: b})
+    require(all(defined.smooth(here | there, inner, w, DEPTH) for w in (a, b)), "p must be smooth")
+    _need(here, replace(diff(inner, a) - diff(inner, b), {b: a}), a)
+    mixed = premise.says("PSD")
+    require(s.is_total(mixed, premise.known), "the premise must be defined at every pair")
+    require(s.equal(in_order(diff(diff(p, c), other), c), mixed), "the premise is not ∂²k/∂x∂y")
+    return Conclusion(CND, -in_order(p, c))
+
+
+def require_cosine_series(s: Setting, p: Expr) -> None:
+    """The polynomial p(u) is Σ aₖ·cos(πku) on [0, 1] with all aₖ >= 0, by parts."""
+    values = coefficients(expand(p), U)
+    if values is None:
+        raise RuleError("the profile must be a polynomial")
+    s.constants(*values)
+    s.need(add(*(c / (k + 1) for k, c in enumerate(values))))
+    for parity, largest in _LARGEST.items():
+        v = stand_in(U, Interval(Fraction(0), largest, True, False))
+        total, slope = ZERO, diff(expand(p), U)
+        for j in range(len(values) // 2):
+            total += (-v) ** j * (parity * replace(slope, {U: ONE}) - replace(slope, {U: ZERO}))
+            slope = diff(diff(slope, U), U)
+        _need(s.facts, total, v)
+
+
+@rule("a polynomial in the distance whose cosine series has coefficients >= 0", "Herglotz (1911)")
+def cosine_series(s: Setting, f: Expr, length: Expr, p: Expr) -> Conclusion:
+    gap = apply("abs", f - s.feature(f))
+    s.constants(length)
+    s.need(length, True)
+    s.need(length - gap)
+    require_cosine_series(s, p)
+    return Conclusion(PSD, replace(expand(p), {U: gap / length}))

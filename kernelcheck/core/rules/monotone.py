@@ -1,0 +1,155 @@
+"""Completely monotone and absolutely monotone functions of one number."""
+
+from __future__ import annotations
+
+from kernelcheck.core.algebra.expr import PI, ZERO, Expr, apply, exp, sqrt
+from kernelcheck.core.algebra.facts import Fact
+from kernelcheck.core.rules.profiles import (
+    at_far_end,
+    at_zero,
+    evaluate,
+    require_slope,
+    starts_nonnegative,
+)
+from kernelcheck.core.rules.sources import SSV
+from kernelcheck.core.space import T, U
+from kernelcheck.core.theorem import CM, Conclusion, Judgement, Setting, Theorem, require, rule
+
+AM, AM_UNIT = Judgement("AM"), Judgement("AM", unit=True)
+_R = sqrt(T)
+
+# Each is a Laplace transform of a positive measure: by its partial fractions, or its integral.
+COMPLETELY_MONOTONE = {
+    "sech": 1 / apply("cosh", _R),
+    "r/sinh": _R / apply("sinh", _R),
+    "tanh/r": apply("tanh", _R) / _R,
+    "coth/r": 1 / (apply("tanh", _R) * _R),
+    "langevin/r": (1 / apply("tanh", _R) - 1 / _R) / _R,
+    "atan/r": apply("atan", _R) / _R,
+    "asinh/r": apply("asinh", _R) / _R,
+    "erf/r": apply("erf", _R) / _R,
+    "erfcx": exp(T) * apply("erfc", _R),
+}
+ABSOLUTELY_MONOTONE: dict[str, tuple[Judgement, Expr]] = {
+    "t": (AM, T),
+    "u": (AM_UNIT, U),
+    "exp": (AM, exp(T)),
+    "sinh": (AM, apply("sinh", T)),
+    "cosh": (AM, apply("cosh", T)),
+    "cosh of a root": (AM, apply("cosh", _R)),
+    "tan": (AM_UNIT, apply("tan", PI * U / 2)),
+    "sec": (AM_UNIT, 1 / apply("cos", PI * U / 2)),
+    "r/sin": (AM_UNIT, PI * U / apply("sin", PI * U)),
+}
+
+
+@rule(
+    "a known completely monotone function",
+    "Miller and Samko (2001), Completely monotonic functions",
+)
+def known_cm(s: Setting, name: str) -> Conclusion:
+    return Conclusion(CM, COMPLETELY_MONOTONE[name])
+
+
+@rule(
+    "its Taylor coefficients are known to be >= 0",
+    "NIST Digital Library of Mathematical Functions, chapter 4",
+)
+def known_series(s: Setting, name: str) -> Conclusion:
+    return Conclusion(*ABSOLUTELY_MONOTONE[name])
+
+
+@rule("t^(−a) with a >= 0 is a mixture of exponentials, by Euler's integral", f"{SSV}, chapter 1")
+def inverse_power(s: Setting, a: Expr) -> Conclusion:
+    s.constants(a)
+    s.need(a)
+    return Conclusion(CM, T**-a)
+
+
+@rule("t^(ν/2)·K_ν(√t) is a Gamma mixture of exponentials", "Matérn (1960), Spatial Variation")
+def matern(s: Setting, nu: Expr) -> Conclusion:
+    """For ν <= 0 too, where it is unbounded: t^(−|ν|/2)·K_ν(√t) = ∫ s^(|ν|−1)·exp(−s·t − 1/4s) ds / c."""
+    s.constants(nu)
+    return Conclusion(CM, T ** (nu / 2) * apply("besselk", nu, _R))
+
+
+@rule("Γ(t)/Γ(t + a) with a >= 0, by the Beta integral", f"{SSV}, chapter 1")
+def gamma_ratio(s: Setting, a: Expr) -> Conclusion:
+    s.constants(a)
+    s.need(a)
+    return Conclusion(CM, apply("gamma", T) / apply("gamma", T + a))
+
+
+@rule(
+    "the binomial series of (1 − u)^(−a) with a >= 0",
+    "NIST Digital Library of Mathematical Functions, §4.6",
+)
+def binomial_series(s: Setting, a: Expr) -> Conclusion:
+    s.constants(a)
+    s.need(a)
+    return Conclusion(AM_UNIT, (1 - U) ** -a)
+
+
+@rule(
+    "the series of I_ν(t)/t^ν with ν > −1", "NIST Digital Library of Mathematical Functions, §10.25"
+)
+def bessel_series(s: Setting, nu: Expr) -> Conclusion:
+    s.constants(nu)
+    s.need(nu + 1, True)
+    return Conclusion(AM, apply("besseli", nu, T) / T**nu)
+
+
+@rule("exp(−g), where g′ is completely monotone", f"{SSV}, chapter 3")
+def exp_of_bernstein(s: Setting, g: Expr, slope: Theorem) -> Conclusion:
+    require_slope(s, g, slope.says("CM"), T, slope.known)
+    return Conclusion(CM, exp(-g))
+
+
+@rule("a completely monotone function of a Bernstein function", f"{SSV}, chapter 3")
+def of_bernstein(s: Setting, outer: Theorem, g: Expr, slope: Theorem) -> Conclusion:
+    require_slope(s, g, slope.says("CM"), T, slope.known)
+    starts_nonnegative(s, g, T, slope.known)
+    positive = s.holds(g, True, slope.known) or s.holds(slope.formula, True, slope.known)
+    value = evaluate(s, outer.says("CM"), T, g, positive)
+    return Conclusion(CM, value, [] if g.bounds.positive else [Fact(g, positive)])
+
+
+@rule("g(t)/t for a Bernstein function g", f"{SSV}, chapter 3")
+def bernstein_quotient(s: Setting, g: Expr, slope: Theorem) -> Conclusion:
+    require_slope(s, g, slope.says("CM"), T, slope.known)
+    starts_nonnegative(s, g, T, slope.known)
+    return Conclusion(CM, g / T)
+
+
+@rule("f >= 0, and −f′ is completely monotone", f"{SSV}, chapter 1")
+def falling(s: Setting, f: Expr, slope: Theorem) -> Conclusion:
+    require_slope(s, f, -slope.says("CM"), T, slope.known)
+    if not s.holds(f, False, slope.known):
+        s.need(at_far_end(s, f, T))
+    return Conclusion(CM, f)
+
+
+@rule("f(0) >= 0, and f′ has Taylor coefficients >= 0")
+def rising(s: Setting, f: Expr, slope: Theorem) -> Conclusion:
+    t = slope.judgement.variable
+    require_slope(s, f, slope.says("AM"), t, slope.known)
+    starts_nonnegative(s, f, t, slope.known)
+    return Conclusion(slope.judgement, f)
+
+
+@rule("a series without a constant term, divided by its variable")
+def shifted_series(s: Setting, premise: Theorem) -> Conclusion:
+    f, t = premise.says("AM"), premise.judgement.variable
+    require(s.equal(at_zero(s, f, t), ZERO), "the series must vanish at 0")
+    return Conclusion(premise.judgement, f / t)
+
+
+@rule("a series with coefficients >= 0, of such a function within its range", f"{SSV}, chapter 1")
+def of_series(s: Setting, outer: Theorem, inner: Theorem) -> Conclusion:
+    f, g = outer.says("AM"), inner.says("AM", "CM")
+    known = []
+    if outer.judgement.unit:
+        s.need(1 - g, True, inner.known)
+        known = [] if (1 - g).bounds.positive else [Fact(1 - g, True)]
+    value = evaluate(s, f, outer.judgement.variable, g, s.holds(g, True, inner.known))
+    return Conclusion(inner.judgement, value, known)

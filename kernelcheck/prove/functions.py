@@ -1,0 +1,234 @@
+"""Tactics for functions of one number: completely monotone, or a series with coefficients >= 0."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from kernelcheck.core.algebra.calculus import diff, replace
+from kernelcheck.core.algebra.expr import (
+    ONE,
+    PI,
+    ZERO,
+    E,
+    Expr,
+    add,
+    apply,
+    as_power,
+    exp,
+    factors,
+    leads_negative,
+    mul,
+    sqrt,
+    terms,
+)
+from kernelcheck.core.algebra.limits import limit_at_zero
+from kernelcheck.core.algebra.normal import canonical, expand, factor
+from kernelcheck.core.algebra.polynomial import coefficients
+from kernelcheck.core.rules import monotone, radial
+from kernelcheck.core.rules.monotone import AM, AM_UNIT
+from kernelcheck.core.space import T
+from kernelcheck.core.theorem import CM, Judgement, Theorem
+from kernelcheck.prove.search import Search
+from kernelcheck.prove.shapes import arguments, as_function, constant_ratio, fixed_factor
+
+_ELEMENTARY = frozenset({"num", "symbol", "add", "mul", "pow", "pi", "E"})
+
+
+def slope_of(search: Search, g: Expr) -> Theorem:
+    """That g′ is completely monotone."""
+    slope = diff(g, T)
+    return search.find(CM, slope) or search.cm(factor(slope))
+
+
+def _functions(f: Expr) -> set[str]:
+    return {node.op for node in f.walk() if not node.fixed} - _ELEMENTARY
+
+
+def _multiple(search: Search, f: Expr, theorem: Theorem) -> Theorem:
+    return search.scaled(constant_ratio(f, theorem.formula), theorem)
+
+
+# Completely monotone
+
+
+def power_cm(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    s, (base, k) = search.s, as_power(f)
+    if base is T and k.fixed:
+        yield monotone.inverse_power(s, -k)
+    elif f.op == "pow" and base.fixed:
+        g = -k * apply("log", base)
+        yield monotone.exp_of_bernstein(s, g, slope_of(search, g))
+    elif f.op == "pow" and k.fixed and s.holds(-k):
+        yield monotone.of_bernstein(s, monotone.inverse_power(s, -k), base, slope_of(search, base))
+
+
+def known_cm(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    s, names = search.s, _functions(f)
+    for node in f.walk():
+        if node.op == "besselk" and node.args[1] is sqrt(T):
+            for order in (node.args[0], -node.args[0]):
+                with search.attempt():
+                    yield _multiple(search, f, monotone.matern(s, order))
+        elif node.op == "gamma" and not node.fixed and (a := node.args[0] - T).fixed:
+            with search.attempt():
+                yield _multiple(search, f, monotone.gamma_ratio(s, a))
+    for name, model in monotone.COMPLETELY_MONOTONE.items():
+        hyperbolic = _functions(model) <= {"sinh", "cosh", "tanh"} >= names and E in f.walk()
+        if names == _functions(model) or hyperbolic or (names and names <= {"sinh", "cosh"}):
+            with search.attempt():
+                yield search.scaled(constant_ratio(f, model), monotone.known_cm(s, name))
+
+
+def gaussian_mixture(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    """Polynomials in √t times exponentials of it, such as the Matérn kernels of half-integer order."""
+    if E in f.walk() and f.op != "pow":
+        profile = radial.bochner(search.s, replace(f, {T: T**2}), None)
+        yield radial.in_every_dimension(search.s, profile)
+
+
+def _inner_functions(f: Expr, t: Expr) -> list[Expr]:
+    found = []
+    for a in arguments(f):
+        found += [a, fixed_factor(a)[1], *(fixed_factor(term)[1] for term in terms(a))]
+    for node in f.walk():
+        if node.op not in _ELEMENTARY:
+            found.append(node.args[-1] ** 2)
+        if node.op not in ("add", "mul"):
+            found.append(node)
+    usable = (g for g in dict.fromkeys(found) if not g.fixed and g not in (t, f, -f))
+    return sorted(usable, key=lambda g: g.size)[:10]
+
+
+def composed_cm(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    s = search.s
+    for g in _inner_functions(f, T):
+        with search.attempt():
+            if search.screen.allows(CM, diff(g, T)) and not g.bounds.negative:
+                outer = as_function(f, g, T)
+                if outer.size <= f.size:
+                    slope = slope_of(search, g)
+                    yield monotone.of_bernstein(s, search.cm(outer), g, slope)
+        if search.screen.allows(CM, g):
+            yield from _series_of(search, j, f, g)
+
+
+def _series_of(search: Search, j: Judgement, f: Expr, g: Expr) -> Iterator[Theorem]:
+    for kind in (AM, AM_UNIT) if search.s.holds(1 - g, True) else (AM,):
+        with search.attempt():
+            outer = as_function(f, g, kind.variable)
+            if outer.size < f.size:
+                inner = search.prove(j, g)
+                yield monotone.of_series(search.s, search.prove(kind, outer), inner)
+
+
+def real_roots(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    """A quadratic whose roots are real but irrational, as two linear factors."""
+    base, k = as_power(f)
+    values = coefficients(expand(base), T) or []
+    if len(values) == 3 and k.fixed:
+        c, b, a = values
+        root = sqrt(b**2 - 4 * a * c)
+        yield search.cm(a**k * mul(*((T + (b + r) / (2 * a)) ** k for r in (root, -root))))
+
+
+def by_calculus(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    s = search.s
+    with search.attempt():
+        g = add(*(term * T for term in terms(f)))
+        if not g.fixed and limit_at_zero(s.facts, g, T) is not None and 1 / T in factors(factor(f)):
+            yield monotone.bernstein_quotient(s, g, slope_of(search, g))
+    with search.attempt():
+        if f.op in ("mul", "pow") and s.holds(f, True):
+            g = -add(*(k * apply("log", base) for base, k in map(as_power, factors(f))))
+            yield monotone.exp_of_bernstein(s, g, slope_of(search, g))
+    if f.op not in ("mul", "pow") or fixed_factor(f)[1].op not in ("mul", "pow"):
+        yield monotone.falling(s, f, slope_of(search, -f))
+
+
+# Series with coefficients >= 0
+
+_OUTER = {"sinh": ("sinh", ONE), "cosh": ("cosh", ONE), "tan": ("tan", 2 / PI)}
+
+
+def known_series(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    s, t, (base, k) = search.s, j.variable, as_power(f)
+
+    def of(outer: Theorem, g: Expr) -> Theorem:
+        return (
+            outer
+            if g is outer.judgement.variable
+            else monotone.of_series(s, outer, search.prove(j, g))
+        )
+
+    if f is t:
+        yield monotone.known_series(s, t.value.name)
+    elif f.op == "pow" and base.fixed:
+        g = k * apply("log", base)
+        start = limit_at_zero(s.facts, g, t) or ZERO
+        yield search.scaled(exp(start), of(monotone.known_series(s, "exp"), g - start))
+    elif f.op == "cosh" and (square := f.args[0] ** 2).size <= f.args[0].size:
+        yield of(monotone.known_series(s, "cosh of a root"), square)
+    elif f.op in _OUTER:
+        name, stretch = _OUTER[f.op]
+        yield of(monotone.known_series(s, name), stretch * f.args[0])
+    elif base.op == "cos" and k.op == "num" and k.value == -1:
+        yield of(monotone.known_series(s, "sec"), 2 / PI * base.args[0])
+    elif f.op == "pow" and k.fixed and s.holds(-k):
+        if (start := limit_at_zero(s.facts, base, t)) is not None:
+            g = canonical(1 - base / start)
+            yield search.scaled(start**k, of(monotone.binomial_series(s, -k), g))
+    for node in f.walk():
+        if node.op == "besseli" and not node.fixed:
+            yield _multiple(search, f, of(monotone.bessel_series(s, node.args[0]), node.args[1]))
+        elif node.op == "sin" and 1 / node in factors(f):
+            yield _multiple(search, f, of(monotone.known_series(s, "r/sin"), node.args[0] / PI))
+
+
+def negative_base(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    """-(t - 1)**-1 is (1 - t)**-1."""
+    base, k = as_power(-f)
+    if base.op == "add" and k.op == "num" and k.value % 2 == 1:
+        yield search.prove(j, (-base) ** k)
+
+
+def hyperbolic(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    """Exponentials of a·t and −a·t, gathered into cosh and sinh."""
+    parts: dict[Expr, Expr] = {}
+    for term in terms(expand(f)):
+        k = next((k for base, k in map(as_power, factors(term)) if base is E), ZERO)
+        k = add(*(t for t in terms(k) if not t.fixed))
+        for name in ("cosh", "sinh"):
+            sign, wave = (-1, apply(name, -k)) if leads_negative(k) else (1, apply(name, k))
+            parts[wave] = parts.get(wave, ZERO) + term / exp(k) * (sign if name == "sinh" else 1)
+    yield search.prove(j, add(*(wave * c for wave, c in parts.items())))
+
+
+def without_first_terms(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    """Differentiate until the polynomial part is gone, or once."""
+    s, t = search.s, j.variable
+    powers = [as_power(fixed_factor(term)[1]) for term in terms(f)]
+    degrees = [k.value for base, k in powers if base is t and k.op == "num" and k.whole]
+    chain = [f]
+    for _ in range(int(min(max(degrees, default=Fraction(0)), 40)) + 1):
+        chain.append(diff(chain[-1], t))
+    if f.op in ("mul", "pow") and fixed_factor(f)[1].op in ("mul", "pow"):
+        return
+    theorem = search.prove(j, chain.pop())
+    for g in reversed(chain):
+        theorem = monotone.rising(s, g, theorem)
+    yield theorem
+
+
+def divided_series(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    t = j.variable
+    if any(base is t and k.bounds.negative for base, k in map(as_power, factors(factor(f)))):
+        yield monotone.shifted_series(
+            search.s, search.prove(j, add(*(term * t for term in terms(f))))
+        )
+
+
+def composed_series(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    for g in _inner_functions(f, j.variable):
+        if search.screen.allows(j, g):
+            yield from _series_of(search, j, f, g)

@@ -1,0 +1,132 @@
+"""Tactics for conditionally negative definite kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from kernelcheck.core.algebra.calculus import coordinates, diagonal, diff, mirror, replace
+from kernelcheck.core.algebra.expr import (
+    ZERO,
+    Expr,
+    X,
+    Y,
+    add,
+    as_power,
+    lift,
+)
+from kernelcheck.core.algebra.limits import limit_at_zero
+from kernelcheck.core.algebra.normal import expand, factor
+from kernelcheck.core.rules import bridge, discrete, sums
+from kernelcheck.core.space import T
+from kernelcheck.core.theorem import Judgement, Theorem
+from kernelcheck.prove.distances import distance
+from kernelcheck.prove.functions import slope_of
+from kernelcheck.prove.positive import of_negative, of_positive
+from kernelcheck.prove.search import Search
+from kernelcheck.prove.shapes import (
+    as_function,
+    by_side,
+    differenced,
+    inner_kernels,
+    mixed,
+    spread,
+)
+
+
+def _separable(search: Search, f: Expr) -> Theorem:
+    s = search.s
+    if s.holes and not s.is_total(f) and len(own := coordinates(f)) == 1:
+        return sums.separable_to_the_edge(s, as_function(f, own[0], T), own[0])
+    return bridge.separable(s, f)
+
+
+def _up_to(search: Search, f: Expr, theorem: Theorem) -> Theorem:
+    """The theorem's kernel, plus f(x) + f(y)."""
+    return theorem if f is ZERO else search.plus(_separable(search, f), theorem)
+
+
+def without_separable(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    level, here, there, both = by_side(spread(e))
+    f = add(*here) + add(*level) / 2
+    if not both:
+        yield _separable(search, f)
+    elif level or here or there:
+        yield _up_to(search, f, search.cnd(add(*both)))
+
+
+def squared_distance(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    if e.op in ("pow", "sum"):
+        yield bridge.euclidean(search.s, distance(search, e))
+
+
+def known_negative(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    s = search.s
+    for core in (e, -e):
+        if core.op in ("min", "max") and (core is e) == (core.op == "max"):
+            if all(a.op == "abs" for a in core.args):
+                with search.attempt():
+                    f, g = (differenced(a.args[0]) for a in core.args)
+                    yield bridge.planar_norm(s, f, g, None)
+            for f in by_side(core.args)[1]:
+                yield _up_to(search, ZERO if core is e else -f, bridge.maximum(s, f))
+    if (-e).op == "log" and (inner := (-e).args[0]).op == "gcd":
+        yield discrete.log_gcd(s, add(*by_side(inner.args)[1]))
+    elif (-e).op == "log" and inner.op == "gamma":
+        level, here, _, _ = by_side(spread(inner.args[0]))
+        yield sums.log_gamma(s, add(*here) + add(*level) / 2)
+
+
+def plane_norm(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    base, k = as_power(e)
+    if base.op == "add" and len(base.args) == 2 and k.fixed:
+        (a, p), (b, _) = map(as_power, base.args)
+        f, g = (differenced(v.args[0] if v.op == "abs" else v) for v in (a, b))
+        norm = bridge.planar_norm(search.s, f, g, p)
+        g_ = T ** (k * p)
+        yield norm if g_ is T else bridge.bernstein(search.s, g_, slope_of(search, g_), norm)
+
+
+def bernstein(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    for g, psi in of_negative(search, e):
+        if g is not T:
+            with search.attempt():
+                slope = slope_of(search, g)
+                yield bridge.bernstein(search.s, g, slope, search.cnd(psi))
+
+
+def hankel(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    for u in inner_kernels(search.s, e):
+        level, here, _, both = by_side(spread(u))
+        if not both:
+            with search.attempt():
+                g, f = as_function(-e, u, T), add(*here) + add(*level) / 2
+                yield sums.hankel(search.s, g, slope_of(search, expand(diff(g, T))), f)
+
+
+def minus_positive(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    if all(mixed(t) for t in spread(e)):
+        yield bridge.negated(search.s, search.psd(-e))
+
+
+def _offsets(search: Search, e: Expr) -> Iterator[Expr]:
+    """Functions f for which f(x) + f(y) − e might be PSD."""
+    s = search.s
+    for kind, f, _ in of_positive(search, e):
+        if (start := limit_at_zero(s.facts, f, kind.variable)) is not None:
+            yield start / 2
+    if not isinstance(top := e.bounds.high, float):
+        yield lift(top) / 2
+    with search.attempt():
+        edge = replace(e, dict.fromkeys(coordinates(e, Y), ZERO), everywhere=True)
+        yield (edge := factor(edge))
+        yield edge / 2
+        yield edge - replace(edge, dict.fromkeys(coordinates(edge, X), ZERO), everywhere=True) / 2
+    with search.attempt():
+        yield factor(diagonal(e)) / 2
+
+
+def offset_positive(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    for f in dict.fromkeys(_offsets(search, e)):
+        if f is not ZERO:
+            with search.attempt():
+                yield _up_to(search, f, bridge.negated(search.s, search.psd(f + mirror(f) - e)))

@@ -1,0 +1,180 @@
+"""Tactics that reach PSD across Schoenberg's bridge, or by a power series."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from kernelcheck.core.algebra.calculus import diagonal, mirror, replace
+from kernelcheck.core.algebra.expr import (
+    ONE,
+    VARIABLE,
+    ZERO,
+    Expr,
+    X,
+    add,
+    apply,
+    as_power,
+    factors,
+    lift,
+    mul,
+    sqrt,
+    terms,
+    where,
+)
+from kernelcheck.core.algebra.facts import narrowed
+from kernelcheck.core.algebra.limits import limit_at_zero
+from kernelcheck.core.algebra.normal import canonical, expand, factor
+from kernelcheck.core.rules import bridge, closure, features, series, sums
+from kernelcheck.core.rules.monotone import AM, AM_UNIT
+from kernelcheck.core.space import T, U
+from kernelcheck.core.theorem import CND, PSD, Judgement, Theorem
+from kernelcheck.prove.distances import distance
+from kernelcheck.prove.search import Search
+from kernelcheck.prove.shapes import (
+    arguments,
+    as_function,
+    by_side,
+    constant_ratio,
+    fixed_factor,
+    from_zero,
+    inner_kernels,
+    mixed,
+    put_in,
+    split_exponentials,
+    spread,
+)
+
+
+def of_negative(search: Search, e: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """(f, ψ) with e = f(ψ), where ψ might be CND and is as small as it may be."""
+    tried = set()
+    for u in inner_kernels(search.s, e):
+        for psi in (from_zero(search.s, side) for side in (u, -u)):
+            if psi not in tried and search.screen.allows(CND, psi) and not psi.bounds.negative:
+                tried.add(psi)
+                with search.attempt():
+                    yield as_function(e, psi, T), psi
+
+
+def of_positive(search: Search, e: Expr) -> Iterator[tuple[Judgement, Expr, Expr]]:
+    """(judgement, f, k) with e = f(k), where k might be PSD and lies within the radius of f."""
+    s = search.s
+    for k in (side for u in inner_kernels(s, e) for side in (u, -u)):
+        if not search.screen.allows(PSD, k):
+            continue
+        with search.attempt():
+            f = as_function(e, k, T)
+            yield AM, f, k
+            peak = canonical(s.space.constrained(diagonal(k)))
+            top = narrowed(s.facts, peak).meet(diagonal(k).bounds).high
+            radii = [peak] if peak.fixed else [] if isinstance(top, float) else [lift(top)]
+            for radius in dict.fromkeys([*radii, ONE]):
+                if s.holds(radius, True) and s.holds(radius - diagonal(k)):
+                    yield AM_UNIT, replace(f, {T: radius * U}), k / radius
+
+
+def exponential(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    base, k = as_power(e)
+    if e.op != "pow" or not base.fixed or not mixed(k):
+        return
+    if search.s.holds(base, True):
+        with search.attempt():
+            yield bridge.schoenberg(search.s, search.cnd(-k * apply("log", base)))
+    elif search.s.holds(base):
+        yield bridge.geometric(search.s, base, search.cnd(k))
+
+
+def logarithm(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """Infinitely divisible kernels: e is exp(−ψ) with ψ = −log e."""
+    base, k = as_power(e)
+    if base.op in ("gcd", "gamma", "prod") or (e.op == "pow" and not k.whole and not base.fixed):
+        yield bridge.schoenberg(search.s, search.cnd(-k * apply("log", base)))
+
+
+def mixture(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    for f, psi in of_negative(search, e):
+        with search.attempt():
+            profile = search.cm(f)
+            yield bridge.mixture(search.s, profile, search.cnd(psi))
+
+
+def power_series(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    for kind, f, k in of_positive(search, e):
+        with search.attempt():
+            profile = search.prove(kind, f)
+            yield series.series(search.s, profile, search.psd(k))
+
+
+def indicator(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """A kernel that jumps where a CND kernel vanishes, as a nugget does."""
+    s = search.s
+    if e.op != "where" or not s.holds(e.args[0]):
+        return
+    test, apart, together = e.args
+    spike = bridge.zero_set(s, search.cnd(test))
+    level = None
+    with search.attempt():
+        level = diagonal(apart)
+    with search.attempt():
+        level = limit_at_zero(s.facts, as_function(apart, test, T), T) or level
+    if level is None:
+        return
+    height = canonical(diagonal(together) - level)
+    spike = (
+        search.times(features.feature(s, sqrt(height)), spike)
+        if height.role
+        else search.scaled(height, spike)
+    )
+    if apart is ZERO:
+        yield spike
+    else:
+        smooth = apart if s.is_total(apart) else where(test, apart, level)
+        yield search.plus(search.psd(smooth), spike)
+
+
+def space_time(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """A distance divided by another kernel, inside a function: Gneiting, Gibbs and Paciorek."""
+    s = search.s
+    quotients = (fixed_factor(t)[1] for a in arguments(e) for t in spread(a))
+    for q in dict.fromkeys(quotients):
+        parts = [as_power(f) for f in factors(q)]
+        above = [(b, k) for b, k in parts if not s.holds(-k)]
+        if len(above) != 1 or len(parts) == 1 or not mixed(above[0][0]):
+            continue
+        with search.attempt():
+            base, k = above[0]
+            is_square = base.op != "abs" and s.holds(base)
+            d = base if is_square else (base.args[0] if base.op == "abs" else base) ** 2
+            psi = mul(*(b ** (-n / k * (1 if is_square else 2)) for b, n in parts if b is not base))
+            apart = distance(search, d)
+            pieces = split_exponentials(put_in(e, d, psi * T))
+            f = mul(*(p for p in pieces if p.role & VARIABLE))
+            if f.role & X:
+                f = factor(f)
+            tau = closure.dimension_of(apart) / 2
+            rest = mul(psi**tau, *(p for p in pieces if not p.role & VARIABLE))
+            if not f.role & X:
+                core = bridge.gneiting(s, search.cm(f), apart, search.cnd(psi), tau)
+                yield core if rest is ONE else search.times(core, search.psd(rest))
+
+
+def of_a_sum(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """Kernels on non-negative numbers that are 0/0 at the edge, or on the diagonal."""
+    s = search.s
+    if not s.holes:
+        return
+    level, here, _, both = by_side(split_exponentials(e))
+    for u in dict.fromkeys(arguments(mul(*both))):
+        _, own, _, tangled = by_side(terms(u))
+        if not own or tangled:
+            continue
+        for f in (add(*own), -add(*own)):
+            with search.attempt():
+                g, h = as_function(mul(*both), f + mirror(f), T), as_function(mul(*here), f, T)
+                theorem = sums.fading_at_the_edge(s, h, search.cm(g), f)
+                yield search.scaled(constant_ratio(e, theorem.formula), theorem)
+            powers = (k for b, k in map(as_power, expand(e).walk()) if b is f and not k.whole)
+            for a in (None, *dict.fromkeys(powers)):
+                with search.attempt():
+                    theorem = sums.loewner(s, f, a)
+                    yield search.scaled(constant_ratio(e, theorem.formula), theorem)

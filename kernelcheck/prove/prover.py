@@ -1,0 +1,99 @@
+"""`prove`: search each setting with more and more fuel, until the work is spent."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from kernelcheck.core.algebra.expr import Expr, Undefined
+from kernelcheck.core.algebra.work import OutOfWork, TooHard, budget
+from kernelcheck.core.lowering import NotShownDefined
+from kernelcheck.core.proof import Proof
+from kernelcheck.core.space import Space
+from kernelcheck.core.theorem import PSD, Judgement, Setting, Theorem
+from kernelcheck.language.claim import Claim
+from kernelcheck.prove.obstacle import Obstacle, stopped, undefined
+from kernelcheck.prove.search import Search, Trail
+from kernelcheck.prove.settings import spaces
+from kernelcheck.prove.tactics import TACTICS
+
+__all__ = ["Attempt", "Obstacle", "prove"]
+
+WORK = 1_500_000
+_FUEL = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    proof: Proof | None = None
+    obstacle: Obstacle | None = None
+    theorem: Theorem | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass
+class _Route:
+    search: Search
+    formula: Expr
+    from_fuel: int
+    fault: NotShownDefined | None
+
+
+def _fault(space: Space, holes: bool) -> NotShownDefined | None:
+    try:
+        space.lower(space.tree, holes, space.facts)
+    except NotShownDefined as error:
+        return error
+    return None
+
+
+def _routes(space: Space, from_fuel: int, trail: Trail) -> list[_Route]:
+    """Without holes if the formula has none. What is not yet shown defined, a proof may show."""
+    faults = {False: _fault(space, False)}
+    if faults[False] is not None and space.has_no_gaps:
+        faults[True] = _fault(space, True)
+        need = faults[False].need
+        if faults[True] is None and need is not None and need.hole:
+            del faults[False]
+        elif (fault := faults[True]) is not None and fault.need is None:
+            del faults[True]
+    return [
+        _Route(
+            Search(Setting(space, holes), TACTICS, trail),
+            space.lower(space.tree, holes),
+            from_fuel,
+            fault,
+        )
+        for holes, fault in faults.items()
+    ]
+
+
+def _deepen(claim: Claim, wanted: Judgement, routes: list[_Route], trail: Trail) -> Attempt | None:
+    waiting = spaces(claim)
+    upcoming = next(waiting, None)
+    for fuel in range(_FUEL + 1):
+        while upcoming is not None and (upcoming[0] <= fuel or not routes):
+            with suppress(Undefined, TooHard):
+                routes += _routes(upcoming[1], upcoming[0], trail)
+            upcoming = next(waiting, None)
+        for route in routes:
+            route.search.fuel = fuel
+            with route.search.attempt():
+                theorem = route.search.prove(wanted, route.formula)
+                return Attempt(Proof(theorem, wanted), theorem=theorem)
+    return None
+
+
+def prove(claim: Claim, effort: float = 1.0, wanted: Judgement = PSD) -> Attempt:
+    """A proof of the claim, or what stood in the way. `effort` scales the work allowed."""
+    routes: list[_Route] = []
+    trail = Trail()
+    with suppress(OutOfWork, RecursionError, NotShownDefined), budget(WORK * effort):
+        if (attempt := _deepen(claim, wanted, routes, trail)) is not None:
+            return attempt
+    with suppress(OutOfWork, TooHard, Undefined), budget(WORK):
+        for route in routes[:1]:
+            s = route.search.s
+            if route.fault is not None:
+                return Attempt(obstacle=undefined(s.space, route.fault))
+            return Attempt(obstacle=stopped(trail, s, route.formula))
+    return Attempt(obstacle=Obstacle(claim.formula, "it is too large, or not defined as written"))

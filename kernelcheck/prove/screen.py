@@ -1,0 +1,94 @@
+"""Small Gram matrices in floats, so that no time is spent on a goal that is plainly false."""
+
+from __future__ import annotations
+
+import math
+import random
+
+from kernelcheck.core.algebra import samples
+from kernelcheck.core.algebra.calculus import diff, mirror
+from kernelcheck.core.algebra.expr import Expr
+from kernelcheck.core.algebra.facts import usable
+from kernelcheck.core.algebra.work import TooHard
+from kernelcheck.core.theorem import Judgement, Setting
+
+_POINTS = 6
+_SPREADS = (0.25, 1.0, 2.5)
+_TOLERANCE = 1e-7
+
+
+class Screen:
+    def __init__(self, s: Setting) -> None:
+        self._setting = s
+        self._usable = usable(s.space.parameter_facts | s.cases)
+        allowed = [k for k in range(samples.COUNT // 2) if self._usable[k]]
+        chosen = [allowed[i % len(allowed)] for i in range(len(_SPREADS))] if allowed else []
+        self._samples = [k for k in chosen for _ in range(_POINTS**2)]
+        self._values: dict[Expr, list[float]] = {}
+        source = random.Random(0)
+        for part in s.space.parts:
+            clouds = [
+                [part.draw(source, k, spread) for _ in range(_POINTS)]
+                for k, spread in zip(chosen, _SPREADS, strict=False)
+            ]
+            pairs = [(p, q) for cloud in clouds for p in cloud for q in cloud]
+            for place, c in enumerate(part.coordinates):
+                slots = range(samples.SLOTS if c.value.index is None else 1)
+                for side, symbol in enumerate((c, mirror(c))):
+                    self._values[symbol] = [pair[side][place][k] for k in slots for pair in pairs]
+
+    def _at_pairs(self, e: Expr) -> list[float]:
+        if e not in self._values:
+            if e.fixed:
+                own = samples.values(e)
+                self._values[e] = [own[k] for k in self._samples]
+            else:
+                args = [self._at_pairs(a) for a in e.args]
+                self._values[e] = samples.combine(e, args, len(self._samples))
+        return self._values[e]
+
+    def allows(self, judgement: Judgement, e: Expr) -> bool:
+        if not self._samples:
+            return True
+        if not judgement.of_kernel:
+            return self._has_signs(judgement, e)
+        values = self._at_pairs(e)
+        for start in range(0, len(self._samples), _POINTS**2):
+            k = [values[start + i * _POINTS :][:_POINTS] for i in range(_POINTS)]
+            if not _plausible(k, judgement.name == "CND"):
+                return False
+        return True
+
+    def _has_signs(self, judgement: Judgement, f: Expr) -> bool:
+        try:
+            for _ in range(3):
+                if any(v < -1e-6 for v in samples.relative(f, self._usable)):
+                    return False
+                f = diff(f, judgement.variable) * (-1 if judgement.name == "CM" else 1)
+        except TooHard:
+            pass
+        return True
+
+
+def _plausible(k: list[list[float]], negative: bool) -> bool:
+    n = range(len(k))
+    if any(abs(k[i][j] - k[j][i]) > 1e-6 * (abs(k[i][j]) + 1e-3) for i in n for j in range(i)):
+        return False
+    if not all(abs(v) < 1e100 for row in k for v in row):
+        return True
+    slack = [_TOLERANCE * max(map(abs, row)) + 1e-9 for row in k]
+    if negative:
+        slack = [4 * max(slack)] * len(k)
+        k = [[k[i][0] + k[0][j] - k[i][j] - k[0][0] for j in n] for i in n]
+    lower: list[list[float]] = []
+    for i in n:
+        row: list[float] = []
+        for j in range(i):
+            row.append(
+                (k[i][j] - sum(a * b for a, b in zip(row, lower[j], strict=False))) / lower[j][j]
+            )
+        pivot = k[i][i] + slack[i] - sum(a * a for a in row)
+        if pivot <= 0:
+            return False
+        lower.append([*row, math.sqrt(pivot)])
+    return True

@@ -1,0 +1,225 @@
+"""Guesses at how a formula was built: its pieces, and the inner quantity that it is a function of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from kernelcheck.core.algebra.calculus import diagonal, mirror, replace
+from kernelcheck.core.algebra.expr import (
+    REDUCTIONS,
+    RUN,
+    TWO,
+    E,
+    Expr,
+    Symbol,
+    Undefined,
+    X,
+    Y,
+    add,
+    as_power,
+    exp,
+    factors,
+    mul,
+    rebuild,
+    reduce,
+    sqrt,
+    symbol,
+    terms,
+)
+from kernelcheck.core.algebra.expr import VARIABLE as MOVES
+from kernelcheck.core.algebra.interval import POSITIVE
+from kernelcheck.core.algebra.normal import canonical, expand, factor
+from kernelcheck.core.algebra.polynomial import coefficients
+from kernelcheck.core.algebra.work import TooHard, remembered
+from kernelcheck.core.theorem import RuleError, Setting
+
+_MARK = symbol(Symbol("#inner", POSITIVE))
+
+
+def mixed(e: Expr) -> bool:
+    return e.role & (X | Y) == X | Y
+
+
+def fixed_factor(e: Expr) -> tuple[Expr, Expr]:
+    """The factors that are free of points and variables, and the others."""
+    return mul(*(f for f in factors(e) if f.fixed)), mul(*(f for f in factors(e) if not f.fixed))
+
+
+def spread(e: Expr) -> list[Expr]:
+    """The terms of e, with constant factors multiplied in."""
+    c, rest = fixed_factor(e)
+    if rest.op != "add":
+        return list(terms(e))
+    return [t for term in rest.args for t in spread(c * term)]
+
+
+def split_exponentials(e: Expr) -> list[Expr]:
+    """The factors of e, with exp(a + b) as exp(a) and exp(b)."""
+    found: list[Expr] = []
+    for f in factors(e):
+        base, k = as_power(f)
+        found += [exp(t) for t in spread(k)] if base is E else [f]
+    return found
+
+
+def by_side(parts: list[Expr] | tuple[Expr, ...]) -> tuple[list[Expr], ...]:
+    """The parts that depend on neither point, on x alone, on y alone, and on both."""
+    return tuple([p for p in parts if p.role & (X | Y) == side] for side in (0, X, Y, X | Y))
+
+
+def constant_ratio(e: Expr, model: Expr) -> Expr:
+    """c with e = c·model, as far as normal forms show."""
+    for form in (lambda: e / model, lambda: factor(e) / factor(model), lambda: factor(e / model)):
+        if (ratio := form()).fixed:  # type: ignore[no-untyped-call]
+            return ratio
+    raise RuleError("the formulas are not proportional")
+
+
+def differenced(g: Expr) -> Expr:
+    """f such that g may be f(x) - f(y)."""
+    for parts in (spread(g), terms(expand(g))):
+        _, here, _, both = by_side(parts)
+        if here and not both:
+            return add(*here)
+    raise RuleError("it is not a difference of one function")
+
+
+def used_total(s: Setting, e: Expr, *, squared: bool) -> Expr:
+    """The squared distance, or the inner product, over the coordinates that e uses."""
+    parts = []
+    for c in s.space.coordinates:
+        if c in e.symbols:
+            one = (c - mirror(c)) ** 2 if squared else c * mirror(c)
+            parts.append(
+                reduce("sum", one, s.space.count) if c.role & RUN and not e.role & RUN else one
+            )
+    return add(*parts)
+
+
+def _stripped(e: Expr) -> Expr:
+    """e without the constants that are added to it or multiply it."""
+    while True:
+        inner = fixed_factor(add(*(t for t in terms(e) if not t.fixed)))[1]
+        if inner is e:
+            return e
+        e = inner
+
+
+def arguments(e: Expr) -> Iterator[Expr]:
+    """What the operations of e, other than + and *, are applied to; and its reductions."""
+    seen, stack = {e}, [e]
+    while stack:
+        node = stack.pop()
+        if node.op in REDUCTIONS:
+            yield node
+        elif node.op != "limit":
+            if node.op not in ("add", "mul"):
+                yield from (a for a in node.args if not a.fixed)
+            fresh = [a for a in node.args if a not in seen and not a.fixed]
+            seen.update(fresh)
+            stack += fresh
+
+
+@remembered
+def inner_kernels(s: Setting, e: Expr) -> list[Expr]:
+    """Symmetric quantities that e may be a function of, the smallest first."""
+    found = []
+    for a in arguments(e):
+        forms = [_stripped(a), a, *map(_stripped, terms(a))]
+        for u in dict.fromkeys(filter(mixed, forms)):
+            with suppress(TooHard, Undefined):
+                if s.equal(u, mirror(u)):
+                    found.append(u)
+                elif s.equal(u, -mirror(u)):
+                    found.append(u**2)
+    found.sort(key=lambda u: u.size)
+    whole = [used_total(s, e, squared=squared) for squared in (True, False)]
+    return [u for u in dict.fromkeys(found + whole) if u is not e and mixed(u)][:14]
+
+
+def from_zero(s: Setting, u: Expr) -> Expr:
+    """u less its diagonal, where that is constant."""
+    with suppress(TooHard, Undefined):
+        if (level := canonical(s.space.constrained(diagonal(u)))).fixed:
+            return u - level
+    return u
+
+
+def _solutions(u: Expr, value: Expr) -> Iterator[dict[Expr, Expr]]:
+    """Ways to make u equal to the value by replacing one of its atoms."""
+    c, rest = fixed_factor(u)
+    base, k = as_power(rest)
+    if rest.op == "pow" and k.fixed and base.op not in ("add", "mul"):
+        yield {base: (value / c) ** (1 / k)}
+        return
+    flat = expand(u)
+    atoms = [as_power(f) for t in terms(flat) for f in factors(t) if not f.fixed]
+    atoms.sort(key=lambda pair: not mixed(pair[0]))
+    for atom in dict.fromkeys(b if k.op == "num" and k.whole else b**k for b, k in atoms):
+        values = coefficients(flat, atom) or []
+        if len(values) == 2:
+            yield {atom: (value - values[0]) / values[1]}
+        elif len(values) == 3 and values[2].fixed:
+            low, middle, high = values
+            root = sqrt(expand(middle**2 - 4 * high * (low - value)))
+            yield {atom: (root - middle) / (2 * high)}
+
+
+def _only_marked(e: Expr) -> bool:
+    return not e.role & (X | Y | MOVES)
+
+
+def _eliminated(node: Expr, u: Expr) -> Expr | None:
+    """The node in terms of the mark for u, by algebra."""
+    if node.symbols - u.symbols and any(not v.fixed for v in node.symbols - u.symbols):
+        return None
+    if (ratio := node / u).fixed:
+        return ratio * _MARK
+    for _, solution in zip(range(2), _solutions(u, _MARK), strict=False):
+        for form in dict.fromkeys((node, expand(node))):
+            with suppress(TooHard, Undefined):
+                if _only_marked(result := replace(form, solution)):
+                    return result
+                if result is not form and _only_marked(result := canonical(result)):
+                    return result
+    return None
+
+
+@remembered
+def _marked(node: Expr, u: Expr) -> Expr:
+    """The node with the mark wherever u can be found in it."""
+    if node.fixed or node.op == "limit":
+        return node
+    if node is u:
+        return _MARK
+    if node.op == "symbol" or node.op in REDUCTIONS:
+        return _eliminated(node, u) or node
+    if node.op not in ("add", "mul"):
+        result = rebuild(node, [_marked(a, u) for a in node.args])
+        return result if _only_marked(result) else _eliminated(node, u) or result
+    join = add if node.op == "add" else mul
+    parts = {a: _marked(a, u) for a in node.args}
+    left = [a for a, part in parts.items() if not _only_marked(part)]
+    if not left:
+        return join(*parts.values())
+    if (rest := _eliminated(join(*left), u)) is not None:
+        return join(rest, *(part for a, part in parts.items() if a not in left))
+    return (_eliminated(node, u) if len(left) < len(parts) else None) or join(*parts.values())
+
+
+def put_in(e: Expr, u: Expr, value: Expr) -> Expr:
+    """e with the value wherever u can be found in it. u is taken to be positive."""
+    c, rest = fixed_factor(u)
+    base, k = as_power(rest)
+    if k is TWO and base.op == "add":
+        return replace(_marked(e, base), {_MARK: sqrt(value / c)})
+    return replace(_marked(e, u), {_MARK: value})
+
+
+def as_function(e: Expr, u: Expr, t: Expr) -> Expr:
+    """f(t) such that e may be f(u)."""
+    f = put_in(e, u, _MARK)
+    if not _only_marked(f):
+        raise RuleError("it is not a function of that alone")
+    return replace(f, {_MARK: t})

@@ -1,0 +1,191 @@
+"""Tactics that follow the formula's own sums, products and powers, for any judgement."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain, combinations, islice
+
+from kernelcheck.core.algebra.expr import (
+    MINUS_ONE,
+    ONE,
+    RUN,
+    ZERO,
+    E,
+    Expr,
+    add,
+    as_power,
+    factors,
+    mul,
+    terms,
+)
+from kernelcheck.core.algebra.facts import KINKS, branches, merged_sums
+from kernelcheck.core.algebra.identity import plain_angles, resolved
+from kernelcheck.core.algebra.normal import expand, factor
+from kernelcheck.core.rules import closure
+from kernelcheck.core.theorem import PSD, Judgement, RuleError, Theorem
+from kernelcheck.prove.search import Search
+from kernelcheck.prove.shapes import by_side, fixed_factor, mixed, split_exponentials, spread
+
+_GROUPS = 48
+
+
+def _cover(pieces: list[Expr], prove: Callable[[list[Expr]], Theorem | None]) -> list[Theorem]:
+    """Theorems for groups of the pieces. One that fails alone is tried with others."""
+    alone = {p: prove([p]) for p in pieces}
+    left, done = list(pieces), []
+    while bad := [p for p in left if alone[p] is None]:
+        others = bad[1:] + [p for p in left if p not in bad]
+        good = others[len(bad) - 1 :]
+        groups = chain(
+            [bad],
+            islice(([bad[0], *more] for n in (1, 2) for more in combinations(others, n)), _GROUPS),
+            islice(([*bad, *more] for n in (1, 2, 3) for more in combinations(good, n)), _GROUPS),
+            ([p for p in left if p is not spare] for spare in good[:_GROUPS]),
+            [left],
+        )
+        for group in groups:
+            if 1 < len(group) < len(pieces) and (theorem := prove(group)) is not None:
+                done.append(theorem)
+                left = [p for p in left if p not in group]
+                break
+        else:
+            raise RuleError("no grouping of the parts is proved")
+    return done + [theorem for p in left if (theorem := alone[p]) is not None]
+
+
+def sum_of_groups(search: Search, j: Judgement, pieces: list[Expr]) -> Theorem:
+    return search.plus(*_cover(pieces, lambda group: search.find(j, add(*group))))
+
+
+def constant(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    if e.fixed:
+        yield closure.constant(search.s, j, e)
+
+
+def summed(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    if e.op == "add" and not e.fixed:
+        level = add(*(t for t in e.args if t.fixed))
+        yield sum_of_groups(
+            search, j, [t for t in e.args if not t.fixed] + list(terms(level)[:1] and [level])
+        )
+
+
+def scaled(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    c, rest = fixed_factor(e)
+    if c not in (ONE, MINUS_ONE) and rest is not ONE:
+        sign = -1 if search.s.holds(-c) and not search.s.holds(c) else 1
+        search.s.need(sign * c)
+        yield search.scaled(sign * c, search.prove(j, sign * rest))
+
+
+def multiplied(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    for parts in dict.fromkeys((factors(e), tuple(split_exponentials(e)))):
+        pieces = [p for p in parts if not p.fixed]
+        if j.of_kernel:
+            _, here, there, both = by_side(pieces)
+            pieces = both + [mul(*here, *there)] * bool(here or there)
+        if len(pieces) > 1 and len(set(pieces)) == len(pieces):
+            with search.attempt():
+                yield _product(search, j, mul(*(p for p in parts if p.fixed)), pieces)
+
+
+def _product(search: Search, j: Judgement, c: Expr, pieces: list[Expr]) -> Theorem:
+    turned = set()
+
+    def either_sign(group: list[Expr]) -> Theorem | None:
+        if (theorem := search.find(j, mul(*group))) is None:
+            theorem = search.find(j, -mul(*group))
+            turned.add(theorem)
+        return theorem
+
+    found = _cover(pieces, either_sign)
+    return search.scaled(c * (-1) ** sum(t in turned for t in found), search.times(*found))
+
+
+def raised(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """e is a whole power, which simplification may have spread over its factors."""
+    parts = [as_power(f) for f in factors(e)]
+    for m in dict.fromkeys(k for base, k in parts if k.fixed and k.whole and k is not ONE):
+        if not m.bounds.negative and (len(parts) == 1 or m.op != "num"):
+            root = mul(*(base ** expand(k / m) for base, k in parts))
+            for base in (root, -root) if (m / 2).whole else (root,):
+                with search.attempt():
+                    yield closure.whole_power(search.s, search.prove(j, base), m)
+
+
+def over_coordinates(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    s = search.s
+    if e.op == "sum" or (-e).op == "sum":
+        body = e.args[0] if e.op == "sum" else -(-e).args[0]
+        yield closure.coordinate_sum(s, search.prove(j, body))
+    if e.op == "prod" and j == PSD:
+        yield closure.coordinate_product(s, search.psd(e.args[0]))
+
+
+def joined_coordinates(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """Several reductions may be valid only together, coordinate by coordinate."""
+    s = search.s
+    if (merged := merged_sums(add(*spread(e)))) is not None and e.op != "sum":
+        body, count, rest = merged
+        if rest.fixed and count.bounds.positive:
+            with search.attempt():
+                yield closure.coordinate_sum(s, search.prove(j, body + rest / count))
+        if rest is not ZERO:
+            with search.attempt():
+                yield search.with_rest(closure.coordinate_sum(s, search.prove(j, body)), e)
+    if j == PSD and e.op == "mul" and not e.role & RUN:
+        bodies = [_product_body(f) for f in split_exponentials(e)]
+        if all(bodies):
+            yield closure.coordinate_product(s, search.psd(mul(*filter(None, bodies))))
+
+
+def _product_body(f: Expr) -> Expr | None:
+    base, k = as_power(f)
+    if base.op == "prod" and k.fixed:
+        return base.args[0] ** k
+    merged = merged_sums(k) if base is E else None
+    return base ** merged[0] if merged is not None and merged[2] is ZERO else None
+
+
+def respelled(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    s = search.s
+    plain = resolved(s.facts, plain_angles(e))
+    forms: list[Callable[[], Expr]] = [
+        lambda: plain,
+        lambda: resolved(s.facts, factor(plain)),
+        lambda: resolved(s.facts, expand(plain)),
+        lambda: s.space.constrained(plain) if j.of_kernel else plain,
+    ]
+    for form in forms:
+        with search.attempt():
+            yield search.prove(j, form())
+
+
+def collected(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """Multiply out, and gather the terms that share their transcendental part."""
+    flat = expand(e)
+    for only_exponentials in (True, False):
+        groups: dict[Expr, list[Expr]] = {}
+        for term in terms(flat):
+            parts = map(as_power, filter(mixed, split_exponentials(term)))
+            key = mul(*(b**k for b, k in parts if b is E or not only_exponentials))
+            groups.setdefault(key, []).append(term)
+        if 1 < len(groups) < len(terms(flat)):
+            with search.attempt():
+                yield sum_of_groups(search, j, [add(*group) for group in groups.values()])
+
+
+def own_limit(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    if e.op == "limit":
+        inner = search.within(replace(search.s, holes=True))
+        yield closure.filled(search.s, inner.prove(j, e.args[0]))
+
+
+def parameter_cases(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    s = search.s
+    tests = [branches(node)[0] for node in e.walk() if node.op in KINKS]
+    for test in [t for t in tests if t.fixed and not (s.holds(t, True) or s.holds(-t))][:1]:
+        cases = map(search.within, closure.case_settings(s, test))
+        above, below = (case.prove(j, resolved(case.s.facts, e)) for case in cases)
+        yield closure.by_cases(s, test, above, below)
