@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: test lint demo fuzz test-browser
+.PHONY: test lint demo fuzz test-browser test-peers
 
 test: lint
 	$(BIN)/pytest -q -n 2
@@ -28,6 +28,11 @@ fuzz: $(READY)
 test-browser: $(READY)
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[browser]"
 	$(BIN)/pytest -q tests/report/in_browser.py
+
+# Against GPyTorch and GSTools themselves. PyTorch is a large download.
+test-peers: $(READY)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[gpytorch]" gstools
+	$(BIN)/pytest -q tests/interop/test_gpytorch.py tests/test_catalog.py -k "gpytorch or gstools"
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
