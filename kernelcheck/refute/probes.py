@@ -47,7 +47,11 @@ def glance(site: Site) -> Strategy:
     """So cheap that it can visit every dimension and a great many values of the parameters."""
     space = site.space
     plain = [space.level(ONE), site.home, space.level(Fraction(2)), space.level(Fraction(10**9))]
-    near = [space.moved(site.home, {axis: Fraction(k, 10**5)}) for axis in space.axes[:1] for k in (1, 2)]
+    near = [
+        space.moved(site.home, {axis: Fraction(k, 10**5)})
+        for axis in space.axes[:1]
+        for k in (1, 2)
+    ]
     yield examine(site, site.distinct([*plain, *near], 6 if site.size < 100 else 3))
 
 

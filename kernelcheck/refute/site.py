@@ -171,7 +171,10 @@ class Site:
             x, y = self.home, self.space.moved(self.home, {axis: step})
             if y is None:
                 return True
-            xx, xy, yy = self.value(x, x), self.value(x, y), self.value(y, y)
+            try:
+                xx, xy, yy = self.value(x, x), self.value(x, y), self.value(y, y)
+            except Fault:
+                return True
             if xx is None or xy is None or yy is None:
                 return True
             return not (xy > 0 and 16 * arb(xy) ** 2 > 9 * xx * yy)

@@ -90,11 +90,15 @@ class Part:
         if not any(offset):
             return centre
         if self.kind == "sphere":
-            used = [(i, c, u) for i, (c, u) in enumerate(zip(centre, offset, strict=True)) if c or u]
+            used = [
+                (i, c, u) for i, (c, u) in enumerate(zip(centre, offset, strict=True)) if c or u
+            ]
             along = sum(c * u for _, c, u in used)
             step = {i: (u - along * c) / 2 for i, c, u in used}
             scale = 2 / (1 + sum((u * u for u in step.values()), ZERO))
-            return tuple((c + step[i]) * scale - c if i in step else c for i, c in enumerate(centre))
+            return tuple(
+                (c + step[i]) * scale - c if i in step else c for i, c in enumerate(centre)
+            )
         point = tuple(c + u if u else c for c, u in zip(centre, offset, strict=True))
         if self.kind == "simplex":
             point = (*point[:-1], 1 - sum(point[:-1], ZERO))

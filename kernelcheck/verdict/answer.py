@@ -60,7 +60,7 @@ class Verdict:
         """Nearby claims that are proved. Empty unless this one is refuted."""
         from kernelcheck.verdict.repairs import repairs
 
-        return repairs(self.claim, self.witness) if self.witness else ()
+        return repairs(self.claim) if self.witness else ()
 
     @cached_property
     def properties(self) -> dict[str, str]:
@@ -100,6 +100,12 @@ class Verdict:
         from kernelcheck.verdict.wording import described
 
         return described(self)
+
+    def _repr_html_(self) -> str:
+        from kernelcheck.verdict.notebook import verdict_html
+
+        # The claim of a black box has a name in place of a formula.
+        return verdict_html(self.verdict, self.claim if self.claim.tree.names else None, str(self))
 
     def __repr__(self) -> str:
         why = f" ({self.reason})" if self.reason else ""

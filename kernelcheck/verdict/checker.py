@@ -14,19 +14,11 @@ from kernelcheck.errors import KernelcheckError
 from kernelcheck.kernel import Kernel
 from kernelcheck.language.claim import Claim
 from kernelcheck.language.conditions import parse_condition
+from kernelcheck.prove.prover import prove
 from kernelcheck.refute.parameters import samples, sizes_of
 from kernelcheck.refute.refuter import DEEP, QUICK, Search
 from kernelcheck.refute.site import LOW
 from kernelcheck.verdict.answer import Verdict
-
-try:
-    from kernelcheck.prove.prover import prove
-except ModuleNotFoundError:
-    from types import SimpleNamespace
-
-    def prove(claim, effort=1.0):
-        return SimpleNamespace(proof=None, obstacle=None)
-
 
 LOW_EFFORT = 0.1
 _TRIAL_VALUES = tuple(map(Fraction, ("1", "2", "1/2", "-1", "0")))

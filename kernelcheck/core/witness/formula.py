@@ -101,7 +101,8 @@ class _Compiler:
                 gaps = self.vector(call("add", args[0], call("neg", args[1])))
                 return lambda env: ZERO if any(map(ops["order"], gaps(env))) else ONE
             case "where":
-                return self.choice(*map(self.number, args))
+                test, yes, no = map(self.number, args)
+                return lambda env: yes(env) if test(env) else no(env)
             case "and":
                 tests = [self.number(a) for a in args]
                 return lambda env: all(test(env) for test in tests)
@@ -121,11 +122,6 @@ class _Compiler:
         if node.op == "num":
             return rational(node.value)
         return self.params[node.value] if node.op == "name" else self.ops[node.op]()
-
-    def choice(self, test: _Step, yes: _Step, no: _Step) -> _Step:
-        if "where" in self.ops:
-            return lambda env: self.ops["where"](*(_later(s, env) for s in (test, yes, no)))
-        return lambda env: yes(env) if test(env) else no(env)
 
     def folded(self, fold: Callable[..., Any], start: Scalar, node: Node) -> _Step:
         step = self.number(node)
@@ -159,10 +155,6 @@ class _Compiler:
 
 def _repeated(step: _Step) -> _Step:
     return lambda env: repeat(step(env))
-
-
-def _later(step: _Step, env: dict[Any, Any]) -> Callable[[], Any]:
-    return lambda: step(env)
 
 
 def _once(step: _Step, store: dict[Any, Any] | None) -> _Step:

@@ -1,0 +1,161 @@
+"""The search for one argument that refutes a claim on a whole range. `core.converse` checks it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from itertools import islice
+from math import comb
+
+from flint import ctx
+
+from kernelcheck.core import converse
+from kernelcheck.core.converse import CONVERSES, Family, Span
+from kernelcheck.core.witness import Witness
+from kernelcheck.language.claim import Claim
+from kernelcheck.language.tree import POINTS, Node, call, name, number
+from kernelcheck.refute.numbers import value_near
+from kernelcheck.refute.parameters import Sample, samples, sizes_of
+from kernelcheck.refute.site import LOW, Site
+
+_SYMBOLIC_POINTS = 5
+_ENCLOSED_POINTS = 12
+_POWERS = tuple(map(Fraction, ("1", "-1", "1/2", "-1/2")))
+
+Points = list[list[Node]]
+
+
+def family_of(
+    claim: Claim,
+    sample: Mapping[str, Fraction],
+    size: int,
+    key: str | None = None,
+    span: Span | None = None,
+) -> Family:
+    """The other parameters keep their values in the sample, unless an equation ties them."""
+    others = {p: number(v) for p, v in sample.items() if p != key}
+    known = {"d": number(size)} if claim.d_is_size else {}
+    for left, right in (t.args for c in claim.conditions for t in c.tests if t.op == "=="):
+        if left.op == "name" and left.value in claim.parameters and left.value != key:
+            others[left.value] = right.substitute(others | known)
+    return Family(claim, others, size, key, span or Span(None, None))
+
+
+def argument_for(
+    claim: Claim, key: str, span: Span, inside: Fraction, witness: Witness | None
+) -> str | None:
+    """Why every value in the span is refuted, or None. `witness` is one for the value `inside`."""
+    with ctx.workprec(LOW):
+        places = [(dict(witness.params), len(witness.points[0]))] if witness else []
+        for size in sizes_of(claim)[:1]:
+            places += ((s, size) for s in islice(samples(claim, size, 0, {key: inside}), 1))
+        for place, (sample, size) in enumerate(places):
+            if place and places[0] == (sample, size):
+                continue
+            family, site = family_of(claim, sample, size, key, span), Site(claim, sample, size)
+            if site.space.home is not None and (
+                why := _argument(family, site, None if place else witness)
+            ):
+                return why
+    return None
+
+
+def _argument(family: Family, site: Site, witness: Witness | None) -> str | None:
+    if witness is not None:
+        if len(witness.points) <= _ENCLOSED_POINTS and converse.by_enclosure(family, witness):
+            return "one witness holds on the whole interval, in ball arithmetic"
+        for points, weights in _symbolic(family, site, witness):
+            if converse.by_symbolic_witness(family, points, weights):
+                return "one witness holds with the parameter left as a symbol"
+    for step in (Fraction(1, 4), site.length() / 8):
+        if converse.by_flatness(family, site.home, step):
+            return "the profile is flatter than a parabola at 0 (Lukacs 1970, Theorem 4.1.1)"
+    return cited(family)
+
+
+def _symbolic(
+    family: Family, site: Site, witness: Witness
+) -> Iterator[tuple[Points, list[Fraction]]]:
+    """The witness, plain differences, and the witness stretched along with the parameter."""
+    assert family.key is not None
+    own = [list(map(number, point)) for point in witness.points]
+    usable = witness.reason == "indefinite" and len(own) <= _SYMBOLIC_POINTS
+    if usable:
+        yield own, list(witness.weights)
+    for line in ((0,), (1,), (1, -1), (0, 1), (1, 2), (-1, 0, 1), (0, 1, 2)):
+        points = [site.space.with_coordinates({0: Fraction(t)}) for t in line]
+        weights = [Fraction((-1) ** i * comb(len(line) - 1, i)) for i in range(len(line))]
+        if all(points):
+            yield [list(map(number, point or ())) for point in points], weights
+            if len(line) == 2:
+                yield [list(map(number, point or ())) for point in points], [Fraction(1)] * 2
+    for block in family.claim.domain.blocks[:1]:
+        for end in block.trees:
+            if family.key in end.names:
+                yield [[end.substitute(family.others)] * family.size], [Fraction(1)]
+    if usable and (value := witness.params[family.key]):
+        ratio = call("div", name(family.key), number(value))
+        exponents = [n.args[1] for n in family.claim.tree.walk() if n.op == "pow"]
+        sizes = [known[0] for e in exponents if not e.names and (known := value_near(e, {}))]
+        for power in dict.fromkeys([*_POWERS, *(s / e for e in sizes[:2] if e for s in (1, -1))]):
+            factor = call("pow", ratio, number(power))
+            yield [[call("mul", t, factor) for t in point] for point in own], list(witness.weights)
+
+
+def cited(family: Family) -> str | None:
+    """The citation of a converse theorem that the formula is an instance of."""
+    given = dict(family.others) | ({"d": number(family.size)} if family.claim.d_is_size else {})
+    tree = family.claim.tree.substitute(given)
+    ops = {node.op for node in tree.walk()}
+    orders = [n.args[1 if n.op == "pow" else 0] for n in tree.walk() if n.op in ("pow", "besselj")]
+    for theorem in CONVERSES:
+        kinked = bool(ops & {"min", "max", "where"})
+        if all((op in theorem.profile) == (op in ops) for op in ("besselj", "acos", "exp")) and (
+            kinked or "exp" in ops or "besselj" in ops
+        ):
+            for scale, m in islice(_guesses(tree, orders, "m" in theorem.tests[-1]), 24):
+                for height in _heights(tree, theorem.profile, scale, m):
+                    if converse.by_theorem(family, theorem, m, scale, height):
+                        return f"a converse theorem: {theorem.citation}"
+    return None
+
+
+def _multipliers(tree: Node) -> list[Node]:
+    """The sizes of the constants that multiply a distance."""
+
+    def unit(node: Node) -> Node:
+        return number(1) if node.op in ("norm", "abs") and node.names & POINTS else node
+
+    found = []
+    for node in tree.walk():
+        factors = node.op in ("mul", "div") and node.names & POINTS
+        if factors and all(
+            a.op in ("norm", "abs", "mul", "neg") for a in node.args if a.names & POINTS
+        ):
+            found.append(call("abs", node.rewrite(unit)))
+    return [c for c in dict.fromkeys(found) if not c.names & POINTS]
+
+
+def _guesses(tree: Node, orders: list[Node], has_order: bool) -> Iterator[tuple[Node, Node]]:
+    rates = [number(1), *_multipliers(tree)]
+    fixed = [m for m in dict.fromkeys(orders) if not m.names & POINTS]
+    for rate in rates:
+        waves = [call("div", other, rate) for other in rates]
+        for m in [*fixed, *waves] if has_order else [number(0)]:
+            yield call("div", number(1), rate), m
+
+
+def _heights(tree: Node, profile: str, scale: Node, m: Node) -> list[Node]:
+    front = [a for a in tree.args if not a.names & POINTS] if tree.op == "mul" else []
+    factors = (
+        [number(1), call("pow", scale, call("neg", m))] if "besselj" in profile else [number(1)]
+    )
+    return [call("mul", number(1), *front, factor) for factor in factors]
+
+
+def fails_from(claim: Claim, sample: Sample, size: int) -> bool:
+    """Whether a failure with these values in this dimension is one in every higher dimension."""
+    with ctx.workprec(LOW):
+        home = Site(claim, sample, size).space.home or ()
+        fillers = (Fraction(0), Fraction(1), *home[-1:])
+        return any(converse.holds_higher_up(claim, sample, size, t) for t in fillers)

@@ -1,0 +1,187 @@
+"""Validity regions: where in the range of a parameter, or of the dimension, a kernel is valid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+from flint import ctx
+
+from kernelcheck.core.converse import Span
+from kernelcheck.core.witness import Witness
+from kernelcheck.errors import KernelcheckError, suggestion
+from kernelcheck.kernel import Kernel
+from kernelcheck.language.claim import Claim, validate
+from kernelcheck.language.domain import Domain
+from kernelcheck.language.tokens import plain_name
+from kernelcheck.prove.prover import prove
+from kernelcheck.refute.parameters import samples
+from kernelcheck.refute.ranges import argument_for, cited, fails_from, family_of
+from kernelcheck.refute.refuter import refute
+from kernelcheck.refute.site import LOW
+from kernelcheck.verdict.checker import require_satisfiable
+from kernelcheck.verdict.proved_parts import (
+    OPEN,
+    PROVED,
+    Pieces,
+    inside,
+    joined,
+    narrowed,
+    only,
+    span_text,
+)
+
+_WORK = 250_000
+_DIMENSIONS = 12
+REFUTED = "refuted"
+
+Finding = tuple[Span, str, str]
+"""A span, its state, and the argument if that is "refuted"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """Intervals as text, such as "(0,2]". Those of d, or of a whole parameter, hold integers.
+
+    A value is proved if the claim holds there for all the other parameters and dimensions, and
+    refuted if it fails for some. `arguments` says why the refuted intervals are.
+    """
+
+    over: str
+    proved: list[str]
+    refuted: list[str]
+    unknown: list[str]
+    arguments: list[str] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"proved": self.proved, "refuted": self.refuted, "unknown": self.unknown}
+
+    def __str__(self) -> str:
+        parts = self.as_json().items()
+        lines = [
+            f"{word + ':':9}{self.over} in {' or '.join(spans)}" for word, spans in parts if spans
+        ]
+        place = bool(self.proved) + 1
+        return "\n".join([*lines[:place], *(f"  {why}" for why in self.arguments), *lines[place:]])
+
+
+def region(kernel: Kernel | str, name: str) -> Region:
+    """Split the range of a parameter, or of the dimension "d", into proved, refuted and unknown.
+
+    >>> region(Kernel("exp(-norm(x-y)**a)", params=["a > 0"]), "a").proved
+    ['(0,2]']
+    """
+    claim, key = _asked(kernel, name)
+    require_satisfiable(claim)
+    pieces = Pieces(claim, key)
+    split = pieces.split()
+    findings: list[Finding] = [(span, PROVED, "") for span, state in split if state == PROVED]
+    open_spans = [span for span, state in split if state == OPEN]
+    if open_spans and prove(claim).proof is not None:
+        findings += ((span, PROVED, "") for span in open_spans)
+    elif pieces.is_size:
+        findings += _dimensions(claim, joined(open_spans))
+    else:
+        for run in joined(open_spans):
+            findings += _values(claim, key, run, [s for s in open_spans if _within(s, run)])
+    findings.sort(key=lambda f: (f[0].low is not None, f[0].low or 0, not f[0].low_closed))
+    texts = (
+        [span_text(span) for span in joined(span for span, state, _ in findings if state == wanted)]
+        for wanted in (PROVED, REFUTED, OPEN)
+    )
+    whys = [
+        f"{' and '.join(map(span_text, joined(s for s, _, own in findings if own == why)))}: {why}"
+        for why in dict.fromkeys(why for _, _, why in findings if why)
+    ]
+    return Region(key, next(texts), next(texts), next(texts), whys)
+
+
+def _asked(kernel: Kernel | str, name: str) -> tuple[Claim, str]:
+    kernel = Kernel(kernel) if isinstance(kernel, str) else kernel
+    if not isinstance(kernel, Kernel) or not isinstance(name, str):
+        raise KernelcheckError('region takes a Kernel with a formula, and a name such as "a".')
+    key = plain_name(name)
+    claim = (kernel.unbind(key) if key in kernel.values else kernel).claim
+    if key in claim.parameters:
+        return claim, key
+    if key != "d":
+        known = [*claim.parameters, "d"]
+        raise KernelcheckError(
+            f"The kernel has no parameter {name!r}.{suggestion(name, known)} "
+            f"Choose one of: {', '.join(known)}."
+        )
+    if claim.domain.size is None:
+        return claim, key
+    if len(claim.domain.blocks) == 1:
+        every = replace(claim, domain=Domain((replace(claim.domain.blocks[0], size=None),)))
+        try:
+            validate(every)
+        except KernelcheckError:
+            pass
+        else:
+            return every, key
+    raise KernelcheckError(
+        f"This kernel has a meaning only on {claim.domain}, so d cannot vary. Write it on a domain "
+        "such as R^d, with a condition such as d >= 2 if it picks coordinates."
+    )
+
+
+def _within(span: Span, run: Span) -> bool:
+    value = inside(span)
+    return (run.low is None or value >= run.low) and (run.high is None or value <= run.high)
+
+
+def _values(claim: Claim, key: str, run: Span, parts: list[Span]) -> Iterator[Finding]:
+    """One argument for the whole run; failing that, for each half of it."""
+    value = inside(run)
+    witness = _witness(claim, key, value, run.whole)
+    why = "a witness" if witness and run.low == run.high == value else None
+    if why := why or argument_for(claim, key, run, value, witness):
+        yield run, REFUTED, why
+    elif len(parts) > 1:
+        for half in (parts[: len(parts) // 2], parts[len(parts) // 2 :]):
+            yield from _values(claim, key, joined(half)[0], half)
+    elif witness is None:
+        yield run, OPEN, ""
+    else:
+        yield only(value, run.whole), REFUTED, "a witness"
+        gap = int(run.whole)
+        for side in (
+            replace(run, high=value - gap, high_closed=run.whole),
+            replace(run, low=value + gap, low_closed=run.whole),
+        ):
+            if side.low is None or side.high is None or side.low <= side.high:
+                yield side, OPEN, ""
+
+
+@lru_cache(maxsize=64)
+def _witness(claim: Claim, key: str, value: Fraction, whole: bool) -> Witness | None:
+    return refute(narrowed(claim, key, only(value, whole)), work=_WORK)
+
+
+def _dimensions(claim: Claim, runs: list[Span]) -> Iterator[Finding]:
+    """Upwards, one dimension at a time, until a failure carries over to all the higher ones."""
+    inherited, tried = "", 0
+    for run in runs:
+        size = run.low or Fraction(1)
+        while not inherited and tried < _DIMENSIONS and (run.high is None or size <= run.high):
+            tried += 1
+            why, sample = _in_dimension(claim, int(size))
+            yield only(size, True), REFUTED if why else OPEN, why
+            if why and fails_from(claim, sample, int(size)):
+                inherited = f"it fails for d = {size}, and more coordinates can be held fixed"
+            size += 1
+        if run.high is None or size <= run.high:
+            yield replace(run, low=size), REFUTED if inherited else OPEN, inherited
+
+
+def _in_dimension(claim: Claim, size: int) -> tuple[str, dict[str, Fraction]]:
+    with ctx.workprec(LOW):
+        sample = next(samples(claim, size), None)
+    if sample is not None and (why := cited(family_of(claim, sample, size))):
+        return why, sample
+    witness = _witness(claim, "d", Fraction(size), True)
+    return ("a witness", dict(witness.params)) if witness else ("", {})
