@@ -79,6 +79,9 @@ def from_sklearn(
         if isinstance(kernel, gp.Kernel):
             return _gp_gram(kernel, points)
         given = {key: value for key, value in options.items() if value is not None}
+        given.pop("gamma", None)
+        if "gamma" in found.values:
+            given["gamma"] = float(found.values["gamma"])
         return pairwise.pairwise_kernels(points, metric=kernel, filter_params=True, **given)
 
     as_it_stands = not bounds or not isinstance(kernel, gp.Kernel)

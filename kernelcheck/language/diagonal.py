@@ -64,16 +64,27 @@ def _at_x(tree: Node, symbols: dict[str, Any]) -> Node:
 
     near = tree.rewrite(shrink)
     if any(_is_hole(node, symbols) for node in near.walk()):
-        if any(node.op in ("sum", "prod", "dot", "norm", "index") for node in tree.walk()):
+        if any(node.op in ("sum", "prod", "dot", "norm", "slice") for node in tree.walk()):
             raise _no_limit(tree)
         small = {X: sympy.Dummy("_t", positive=True)}
-        near = tree.substitute({"y": call("add", X, name(str(small[X])))})
+        step = name(str(small[X]))
+        near = tree.substitute({"y": call("add", X, step)}).rewrite(
+            lambda n: (
+                call("add", Node("index", (X,), n.value), step)
+                if n.op == "index" and n.args == (call("add", X, step),)
+                else n
+            )
+        )
     value = to_sympy(near.substitute({"y": X}), symbols | {str(t): t for t in small.values()})
     try:
         found = value
         for t in small.values():
             found = sympy.limit(sympy.powsimp(_leading_terms(found, t), force=True), t, 0)
-        if has_jumps(tree) or not _approaches(value, found, list(small.values())):
+        if (
+            has_jumps(tree)
+            or found.is_infinite
+            or not _approaches(value, found, list(small.values()))
+        ):
             raise _no_limit(tree)
         return tree_of(sympy.simplify(found))
     except (NotImplementedError, TypeError, ValueError):

@@ -9,7 +9,7 @@ from typing import Literal
 from kernelcheck.errors import KernelcheckError, pointing_at
 from kernelcheck.language import limits
 from kernelcheck.language.constants import require_modest_numbers, value_of
-from kernelcheck.language.parser import Reader
+from kernelcheck.language.parser import Reader, parse
 from kernelcheck.language.printer import show
 from kernelcheck.language.tree import POINTS, Node, call, number
 
@@ -181,7 +181,13 @@ def _items(text: str) -> list[Node]:
                 raise pointing_at(text, node.at, "A domain is made of numbers, without x and y.")
         if not item.names and not _infinite(item) and value_of(item) is None:
             raise pointing_at(text, item.at, "This is not a finite real number. Write a plain one.")
-    return items
+    return list(map(_as_printed, items))
+
+
+def _as_printed(tree: Node) -> Node:
+    """A domain travels as its printed text, so its trees must be those that read back."""
+    printed = parse(show(tree))
+    return tree if printed == tree else _as_printed(printed)
 
 
 def _interval(text: str) -> Block:

@@ -57,7 +57,7 @@ def from_sympy(expr: Any) -> tuple[str, list[str]]:
     """The formula as text, and the conditions that its symbols' assumptions state."""
     expr = vectors.as_expression(expr)
     text = show(tree_of(expr))
-    symbols = sorted(expr.free_symbols, key=str)
+    symbols = sorted(expr.atoms(sympy.Symbol), key=str)
     return text, list(dict.fromkeys(c for symbol in symbols for c in _assumed(symbol)))
 
 

@@ -60,6 +60,11 @@ class FeatureVerdict(Verdict):
         body = "\n".join([self.about, *map(str, (*shown, *self.parts))])
         return f"{self.verdict}: {self.kernel}\n{textwrap.indent(body, '    ')}"
 
+    def _repr_html_(self) -> str:
+        from kernelcheck.verdict.notebook import verdict_html
+
+        return verdict_html(self.verdict, None, str(self))
+
     def __repr__(self) -> str:
         return f"<Verdict {self.verdict}: {self.kernel}>"
 
