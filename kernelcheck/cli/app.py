@@ -11,7 +11,7 @@ import typer
 from typer.core import TyperCommand
 
 from kernelcheck.cli import checking, exploring, fitting, hypotheses, replaying, reporting
-from kernelcheck.cli.exits import guarded
+from kernelcheck.cli.exits import CLOSED_PIPE, guarded
 from kernelcheck.version import __version__
 
 _COMMANDS: tuple[Callable[..., int], ...] = (
@@ -56,12 +56,16 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, [*options, "--", *arguments])
 
 
+class _Finished(SystemExit):
+    """Carries the status of a command past Typer."""
+
+
 def _exiting(command: Callable[..., int]) -> Callable[..., None]:
     """Typer exits with 1 on a closed pipe, and 1 means refuted: so it sees no failure."""
 
     @functools.wraps(command)
     def wrapped(**options: Any) -> None:
-        raise typer.Exit(guarded(lambda: command(**options)))
+        raise _Finished(guarded(lambda: command(**options)))
 
     return wrapped
 
@@ -98,6 +102,8 @@ def run(args: Sequence[str] | None) -> int:
         app.command(cls=_Command)(_exiting(command))
     try:
         typer.main.get_command(app).main(args, "kernelcheck", windows_expand_args=False)
+    except _Finished as finished:
+        return int(finished.code or 0)
     except SystemExit as stop:
-        return int(stop.code or 0)
+        return CLOSED_PIPE if stop.code == 1 else int(stop.code or 0)
     raise AssertionError("Typer ends every run with SystemExit.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import metadata
 from typing import Any
 
@@ -39,6 +40,18 @@ class Report:
     @property
     def unmet(self) -> list[str]:
         return [entry.spec.name for entry in self.entries if not entry.met]
+
+    @cached_property
+    def references(self) -> dict[str, int]:
+        """Each work that a proof cites, with its number."""
+        steps = [k.verdict.proof.outline() for k in reversed(self.kernels) if k.verdict.proof]
+        numbers: dict[str, int] = {}
+        while steps:
+            step = steps.pop()
+            steps += reversed(step.premises)
+            if step.citation:
+                numbers.setdefault(step.citation, len(numbers) + 1)
+        return numbers
 
     @property
     def versions(self) -> dict[str, str]:

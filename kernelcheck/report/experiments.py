@@ -115,8 +115,8 @@ def _mmd(spec: ExperimentSpec, tables: list[Table]) -> Outcome:
     if _is_line(data[0]) and (curve := _curve(result.witness, across)):
         witness.add("line", *curve, "grey")
     parts = np.split(across, [len(values[0])])
-    for name, x, y, colour in zip(names, parts, values, ("blue", "orange"), strict=True):
-        witness.add("dots", x, y, colour, name)
+    witness.add("rings", parts[0], values[0], "blue", names[0])
+    witness.add("dots", parts[1], values[1], "orange", names[1])
     summary = f"MMD² = {result.statistic:.3g}, p = {result.pvalue:.3g}"
     return Outcome(spec, summary, figures, [*_null(result, "MMD², unbiased"), witness])
 
@@ -143,7 +143,9 @@ def _hsic(spec: ExperimentSpec, tables: list[Table]) -> Outcome:
     plots = _null(result, "HSIC")
     if isinstance(X, np.ndarray) and isinstance(Y, np.ndarray):
         across, label = _telling_column(sides[:1], [X], Y[:, 0])
-        plots.append(Plot("The data", label, sides[1].names[0]).add("dots", across, Y[:, 0]))
+        plots.append(
+            Plot("The data", label, sides[1].names[0]).add("dots", across, sides[1].numbers()[:, 0])
+        )
     return Outcome(spec, f"HSIC = {result.statistic:.3g}, p = {result.pvalue:.3g}", figures, plots)
 
 
@@ -174,7 +176,7 @@ def _ridge(spec: ExperimentSpec, tables: list[Table]) -> Outcome:
         ("rmse", "RMSE on these rows", error),
     ]
     if _is_line(X) and (curve := _curve(model.predict, X[:, 0])):
-        fit = Plot("The fit", features.names[0], name).add("dots", X[:, 0], y, "blue", "data")
+        fit = Plot("The fit", _axis(features, X, 0), name).add("dots", X[:, 0], y, "blue", "data")
         fit.add("line", *curve, "orange", "fit")
     else:
         fit = Plot("The fit against the target", name, "fitted").add("dots", y, fitted)
@@ -254,7 +256,12 @@ def _telling_column(tables: list[Table], data: list[Any], values: Array) -> tupl
     centred = matrix - matrix.mean(axis=0)
     scores = np.abs(values @ centred) / (np.linalg.norm(centred, axis=0) + 1e-300)
     best = int(np.argmax(scores >= scores.max() * (1 - 1e-6)))
-    return matrix[:, best], tables[0].names[best]
+    return matrix[:, best], _axis(tables[0], data[0], best)
+
+
+def _axis(table: Table, data: Array, column: int) -> str:
+    scaled = not np.array_equal(table.numbers()[:, column], data[:, column])
+    return table.names[column] + ", standardised" * scaled
 
 
 _METHODS = {"mmd": _mmd, "hsic": _hsic, "ridge": _ridge, "svm": _svm}

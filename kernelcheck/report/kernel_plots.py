@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from itertools import combinations
+
 import numpy as np
 from scipy import linalg
+from scipy.spatial.distance import pdist
 
 from kernelcheck.core.witness import Witness
 from kernelcheck.language.constants import value_of
-from kernelcheck.language.domain import Domain
+from kernelcheck.language.domain import Block, Domain, parse_set
 from kernelcheck.numeric.rows import Array
 from kernelcheck.numeric.tiles import gram_of
+from kernelcheck.report.figures import rounded
 from kernelcheck.report.plot import Plot
 from kernelcheck.report.walks import Walk
 
 _COLOURS = ("blue", "orange", "green")
+_VERDICTS = {"proved": "green", "refuted": "red", "unknown": "grey"}
 _ROUNDING = 1e-9
 _EIGENVALUES = 30
 _LABELLED_POINTS = 12
@@ -35,7 +42,9 @@ def along(walk: Walk, valid: bool, seed: int) -> list[Plot]:
     values, vectors = linalg.eigh((gram / size + gram.T / size) / 2)
     values = np.where(np.abs(values) > _ROUNDING * np.abs(values).max(), values, 0)
     if not valid:
-        return [profile, _spectrum(values)]
+        # A walk that misses the fault has a spectrum that would only reassure.
+        symmetric = np.allclose(gram, gram.T, 0, _ROUNDING * size)
+        return [profile, _spectrum(values)] if symmetric and values.min() < 0 else [profile]
     # The symmetric root, unlike the eigenvectors, is the same whatever solver finds it.
     root = vectors * np.sqrt(np.maximum(values, 0) * size) @ vectors.T
     paths = Plot("Sample paths of the Gaussian process", walk.label, "f(x)")
@@ -46,14 +55,18 @@ def along(walk: Walk, valid: bool, seed: int) -> list[Plot]:
 
 
 def _spectrum(values: Array) -> Plot:
-    plot = Plot(
-        f"Spectrum of the Gram matrix of these {len(values)} points", "j", "log₁₀ |λⱼ / λ₁|"
-    )
+    plot = Plot(f"Spectrum on these {len(values)} points", "j", "log₁₀ |λⱼ / λ₁|")
     for sign, colour, label in ((1, "blue", "positive"), (-1, "red", "negative")):
         sizes = np.sort(sign * values[sign * values > 0])[::-1][:_EIGENVALUES]
         if len(sizes):
             heights = np.log10(sizes / np.abs(values).max()).round(6)
-            plot.add("dots", 1 + np.arange(len(sizes)), heights, colour, label * (values.min() < 0))
+            plot.add(
+                "dots",
+                1 + np.arange(len(sizes)),
+                heights,
+                colour,
+                label if values.min() < 0 else "",
+            )
     return plot.add("guide", [1, max(5, min(_EIGENVALUES, np.count_nonzero(values)))], 0, "grey")
 
 
@@ -64,16 +77,12 @@ def of_witness(witness: Witness, domain: Domain) -> Plot:
     if points.shape[1] == 1:
         plot = Plot("The witness on its domain", "x", "weight" * bool(witness.weights))
         x, y = points[:, 0], weights * bool(witness.weights)
-        block = domain.blocks[0]
-        ends = [
-            edge if end is None else float(value_of(end, witness.params) or 0)
-            for end, edge in ((block.low, -np.inf), (block.high, np.inf))
-        ]
-        plot.add("guide", ends, 0, "grey")
+        plot.add("guide", _ends(domain.blocks[0], witness.params), 0, "grey")
         for place, height in zip(x, y, strict=True):
             plot.add("line", place, [0, height], "grey")
     else:
-        across, up = sorted(np.argsort(-np.ptp(points, axis=0), kind="stable")[:2])
+        widest = sorted(np.argsort(-np.ptp(points, axis=0), kind="stable")[:6])
+        across, up = max(combinations(widest, 2), key=lambda two: _spread(points[:, two]))
         seen = ", seen in two coordinates" * (points.shape[1] > 2)
         plot = Plot(f"The witness on its domain{seen}", f"x[{across}]", f"x[{up}]", equal=True)
         x, y = points[:, across], points[:, up]
@@ -96,6 +105,38 @@ def of_witness(witness: Witness, domain: Domain) -> Plot:
     return plot
 
 
+def _spread(points: Array) -> tuple[float, float]:
+    """How far apart the closest two points are, and then all of them."""
+    distances = pdist(points) if len(points) > 1 else np.zeros(1)
+    return rounded(distances.min()), rounded(distances.sum())
+
+
+def of_region(name: str, parts: Mapping[str, Sequence[str]]) -> Plot:
+    """One row for each verdict. A range without end runs to the edge."""
+    plot = Plot(f"Validity over {name}", name, "")
+    ends = []
+    for row, (verdict, colour) in enumerate(_VERDICTS.items()):
+        for text in parts[verdict]:
+            block = parse_set(text)
+            if block.members:
+                places = [float(value_of(member) or 0) for member in block.members]
+                plot.add("dots", places, -row, f"big {colour}", verdict)
+            else:
+                places = _ends(block, {})
+                plot.add("line", places, -row, f"big {colour}", verdict)
+            ends += [place for place in places if np.isfinite(place)]
+    low, high = min(ends, default=0), max(ends, default=0)
+    margin = (high - low) / 2 or 1
+    return plot.add("room", [low - margin, high + margin], [1, -3])
+
+
+def _ends(block: Block, params: Mapping[str, Fraction]) -> list[float]:
+    return [
+        edge if end is None else float(value_of(end, params) or 0)
+        for end, edge in ((block.low, -np.inf), (block.high, np.inf))
+    ]
+
+
 def _outline(domain: Domain, witness: Witness) -> tuple[Array, Array]:
     block = domain.blocks[0]
     if block.kind in ("sphere", "ball"):
@@ -104,6 +145,6 @@ def _outline(domain: Domain, witness: Witness) -> tuple[Array, Array]:
     if block.kind == "simplex":
         return np.array([0.0, 1, 0, 0]), np.array([0.0, 0, 1, 0])
     if block.kind == "interval" and block.low and block.high:
-        ends = np.array([float(value_of(end, witness.params) or 0) for end in block.trees])
+        ends = np.array(_ends(block, witness.params))
         return ends[[0, 1, 1, 0, 0]], ends[[0, 0, 1, 1, 0]]
     return np.zeros(0), np.zeros(0)

@@ -75,10 +75,10 @@ class Checked:
             return [], ""
         claim, witness = self.verdict.claim, self.verdict.witness
         example, size = dict(self.spec.example), None
-        plots = []
+        plots = [kernel_plots.of_region(name, r.as_json()) for name, r in self.regions.items()]
         try:
             if witness is not None:
-                plots.append(kernel_plots.of_witness(witness, claim.domain))
+                plots.insert(0, kernel_plots.of_witness(witness, claim.domain))
                 size = len(witness.points[0])
                 example = {k: v for k, v in witness.params.items() if k in claim.parameters}
             with warnings.catch_warnings():

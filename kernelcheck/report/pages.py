@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -13,8 +14,8 @@ from latex2mathml.converter import convert
 from markupsafe import Markup
 
 from kernelcheck.language.claim import Claim
-from kernelcheck.language.latex import claim_latex, latex
-from kernelcheck.language.tree import Node
+from kernelcheck.language.latex import claim_latex
+from kernelcheck.language.tree import Node, joined, number
 from kernelcheck.report import plot
 from kernelcheck.report.building import Report
 from kernelcheck.verdict.regions import Region
@@ -76,6 +77,7 @@ def _environment() -> jinja2.Environment:
         "point": point_text,
         "scope": scope,
         "shown": _shown,
+        "subject": _subject,
     }
     environment.globals["frame"] = plot
     return environment
@@ -102,17 +104,36 @@ def _fenced(text: str, language: str = "text") -> str:
     return f"{_ticks(text, 3)}{language}\n{text.rstrip()}\n{_ticks(text, 3)}"
 
 
-def _math(subject: Claim | Node | str) -> Markup:
+def _math(subject: Claim | str) -> Markup:
     """MathML, which browsers typeset without a script or a font from the network.
 
     The parts of a claim are separate elements, so that a narrow page can break between them.
     """
     if isinstance(subject, Claim):
-        parts = claim_latex(subject).split(r", \quad ")
+        tidy = replace(subject, tree=subject.tree.rewrite(_without_ones))
+        parts = claim_latex(tidy).split(r", \quad ")
     else:
-        parts = [subject if isinstance(subject, str) else latex(subject)]
+        parts = [subject]
     start = '<math displaystyle="true">'
     return Markup(" ".join(re.sub("<math[^>]*>", start, convert(part)) for part in parts))
+
+
+def _without_ones(node: Node) -> Node:
+    """A named kernel at l = 1 is full of divisions by 1, which nobody would print."""
+    one = number(1)
+    if node.op == "mul":
+        return joined("mul", [factor for factor in node.args if factor != one])
+    if node.op in ("div", "pow") and (
+        node.args[1] == one or (node.op, node.args[0]) == ("pow", one)
+    ):
+        return node.args[0]
+    return node
+
+
+def _subject(statement: str) -> tuple[str, str]:
+    """The formula that a step of a proof is about, and what it says of it."""
+    formula = re.split(r" (?=(?:is|has) |\(0 from)", statement)[0]
+    return formula, statement[len(formula) :]
 
 
 def _parts(region: Region) -> list[tuple[str, str]]:

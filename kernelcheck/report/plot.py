@@ -18,7 +18,10 @@ _MOST_DOTS = 600
 
 @dataclass(frozen=True)
 class Series:
-    """`kind` is line, dots, rings, bars or guide. `colour` is a class of the style sheet."""
+    """`kind` is line, guide, dots or rings; or room, which only widens the axes.
+
+    `colour` is a class of the style sheet.
+    """
 
     kind: str
     x: Array
@@ -52,7 +55,11 @@ class Plot:
             unit = max(x.unit, y.unit)
             x, y = x.with_unit(unit), y.with_unit(unit)
         return {
-            "paths": [(f"{s.kind} {s.colour}", _path(s, x, y)) for s in self.series if len(s.x)],
+            "paths": [
+                (f"{s.kind} {s.colour}", _path(s, x, y))
+                for s in self.series
+                if len(s.x) and s.kind != "room"
+            ],
             "x_ticks": x.ticks(),
             "y_ticks": y.ticks() if self.y_label else [],
             "notes": [(x.pixel(a), y.pixel(b), text) for a, b, text in self.notes],
@@ -117,8 +124,6 @@ def _path(series: Series, x: _Axis, y: _Axis) -> str:
         here = x.pixel(a), y.pixel(b)
         if series.kind in ("dots", "rings"):
             steps.append("M{} {}h0".format(*here))
-        elif series.kind == "bars":
-            steps.append("M{} {}V{}".format(*here, y.pixel(0)))
         elif last is None:
             steps.append("M{} {}l".format(*here))
         else:
