@@ -1,6 +1,7 @@
 import io
 import json
 import os
+from pathlib import Path
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -53,3 +54,6 @@ def cli():
         return Run(stop.value.code, out.getvalue(), err.getvalue())
 
     return run
+
+# Compiled code stays with the checkout, out of the user's own cache.
+os.environ.setdefault("KERNELCHECK_CACHE", str(Path(__file__).parents[1] / ".pytest_cache" / "jit"))

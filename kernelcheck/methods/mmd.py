@@ -26,6 +26,7 @@ from kernelcheck.methods.permutation import (
     whole,
 )
 from kernelcheck.methods.protocol import DataKernel
+from kernelcheck.numeric.points import aligned
 from kernelcheck.numeric.rows import Array, Rows, count, spans, stack
 from kernelcheck.numeric.runner import run
 from kernelcheck.numeric.tiles import TILE, Gram, Strip, gram_of
@@ -75,7 +76,7 @@ def mmd_test(
     """
     permutations = whole(permutations, "permutations", 0, MOST_PERMUTATIONS)
     centres = None if centres is None else whole(centres, "centres", 2)
-    seed = seed_of(seed)
+    seed, Y = seed_of(seed), aligned(X, Y)
     kernels = kernels_for(
         kernel, [("X", X), ("Y", Y)], bandwidths, allow_indefinite, "differences of distribution"
     )

@@ -11,9 +11,9 @@ from kernelcheck.errors import KernelcheckError
 from kernelcheck.language.claim import Claim
 from kernelcheck.numeric.derivative import NoClosedForm, derivative
 from kernelcheck.numeric.formula import Formula
-from kernelcheck.numeric.points import as_numbers, as_points
+from kernelcheck.numeric.points import aligned, as_numbers, as_points
 from kernelcheck.numeric.rows import Array
-from kernelcheck.numeric.tiles import gram_of
+from kernelcheck.numeric.tiles import Gram, gram_of
 
 if TYPE_CHECKING:
     from kernelcheck.kernel import Kernel
@@ -31,11 +31,36 @@ def formula_of(kernel: Kernel, size: int) -> Formula:
 def _prepared(kernel: Kernel, X: Any, Y: Any) -> tuple[Formula, Array, Array | None]:
     points = as_points(X, "X", kernel.template.domain.size)
     formula = formula_of(kernel, points.shape[1])
-    return formula, formula.encode(points), None if Y is None else formula.encode(Y, "Y")
+    return (
+        formula,
+        formula.encode(points),
+        None if Y is None else formula.encode(aligned(X, Y), "Y"),
+    )
 
 
 def matrix(kernel: Kernel, X: Any, Y: Any) -> Array:
-    return gram_of(*_prepared(kernel, X, Y)).dense()
+    formula, left, right = _prepared(kernel, X, Y)
+    gram = _gram(formula, left, right)
+    values = gram.dense()
+    if right is None and not gram.symmetric:
+        _even_out(gram, values)
+    return values
+
+
+def _gram(formula: Formula, left: Array, right: Array | None) -> Gram:
+    """No verdict has been asked for, so half the matrix will do only if it is plainly symmetric."""
+    return gram_of(
+        formula, left, left if right is None and not formula.program.symmetric else right
+    )
+
+
+def _even_out(gram: Gram, values: Array) -> None:
+    """Make a matrix exactly symmetric if it is so up to rounding."""
+    tiles = [(rows, c) for rows, columns in gram.strips(upper=True) for c in columns]
+    rounding = 1e-12 * max(values.max(initial=0), -values.min(initial=0))
+    if all(np.abs(values[r, c] - values[c, r].T).max() <= rounding for r, c in tiles):
+        for rows, columns in tiles:
+            gram.mirror(values, rows, columns)
 
 
 def diagonal(kernel: Kernel, X: Any) -> Array:
@@ -44,7 +69,7 @@ def diagonal(kernel: Kernel, X: Any) -> Array:
 
 
 def matvec(kernel: Kernel, X: Any, Y: Any, V: Any, client: Any) -> Array:
-    gram = gram_of(*_prepared(kernel, X, Y))
+    gram = _gram(*_prepared(kernel, X, Y))
     vectors = as_numbers(V, "V")
     if vectors.ndim > 2 or len(vectors) != gram.shape[1]:
         raise KernelcheckError(
@@ -62,14 +87,14 @@ def gradient(kernel: Kernel, X: Any, Y: Any) -> dict[str, Array]:
     for key in (p for p in template.parameters if p in values and p not in whole):
         try:
             slope = Claim(derivative(template.tree, key), template.domain, formula="derivative")
-            found[key] = gram_of(Formula(slope, values, size), left, right).dense()
+            found[key] = _gram(Formula(slope, values, size), left, right).dense()
         except NoClosedForm:
             step = (abs(values[key]) or Fraction(1)) * _STEP
             moved = (
                 Formula(template, values | {key: values[key] + k * step}, size) for k in _STENCIL
             )
             terms = (
-                w * gram_of(f, left, right).dense()
+                w * _gram(f, left, right).dense()
                 for f, w in zip(moved, _STENCIL.values(), strict=True)
             )
             found[key] = sum(terms, np.zeros(())) / float(step)

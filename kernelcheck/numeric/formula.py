@@ -19,6 +19,7 @@ from kernelcheck.numeric.lowering import lower
 from kernelcheck.numeric.points import as_points, within
 from kernelcheck.numeric.rounding import error_of
 from kernelcheck.numeric.rows import Array
+from kernelcheck.numeric.symmetry import is_stationary, is_symmetric
 from kernelcheck.numeric.terms import Graph, Term, ordered
 
 _COSTS = {"besselj": 100, "besseli": 100, "besselk": 100, "beta": 30, "binomial": 30}
@@ -28,12 +29,13 @@ _COSTS = {"besselj": 100, "besseli": 100, "besselk": 100, "beta": 30, "binomial"
 class Program:
     """`roots` holds the formula's value and, if it can lose digits, its error.
 
-    `cost` is the work for one entry, in passes of NumPy over it. `stationary` is certain if true.
+    `cost` is the work for one entry, in passes of NumPy over it.
     """
 
     roots: list[Term]
     exact: Exact
     stationary: bool
+    symmetric: bool
     cost: float
 
 
@@ -42,17 +44,12 @@ def _program(tree: Node, domain: Domain, values: tuple[tuple[str, Fraction], ...
     graph = Graph()
     value = lower(tree, domain, dict(values), graph)
     terms = list(ordered([value]))
-    stationary = all(
-        term.op == "sub"
-        and {a.op for a in term.args} == {"x", "y"}
-        and term.args[0].value == term.args[1].value
-        for term in terms
-        if any(a.op in ("x", "y") for a in term.args)
-    )
     bodies = [t for term in terms if term.op == "profile" for t in ordered(term.value.terms[:1])]
     cost = sum(_COSTS.get(t.op, 1) * (1 + t.length / 8) for t in terms + bodies if t.args)
     roots = [term for term in (value, error_of(value, graph)) if term is not None]
-    return Program(roots, Exact(tree, domain, dict(values)), stationary and bool(value.args), cost)
+    return Program(
+        roots, Exact(tree, domain, dict(values)), is_stationary(value), is_symmetric(value), cost
+    )
 
 
 class Formula:

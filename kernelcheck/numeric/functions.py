@@ -22,6 +22,11 @@ def _sinc(t: Any) -> Any:
     return np.where(t == 0, 1.0, np.sin(t) / t)
 
 
+def _besselk(order: Any, t: Any) -> Any:
+    """SciPy's kv gives 0 from t = 698 or so, well before float64 must."""
+    return np.where(t > 1e8, 0.0, _scipy("kve")(order, t) * np.exp(-t))
+
+
 def _of_integers(function: Callable[..., Any]) -> Callable[..., Any]:
     def whole(a: Any, b: Any) -> Any:
         fits = (a == np.floor(a)) & (b == np.floor(b)) & (np.maximum(abs(a), abs(b)) <= 2**53)
@@ -45,7 +50,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "factorial": lambda t: _scipy("gamma")(t + 1),
     "besselj": _scipy("jv"),
     "besseli": _scipy("iv"),
-    "besselk": _scipy("kv"),
+    "besselk": _besselk,
     "beta": _scipy("beta"),
     "binomial": _scipy("binom"),
     "sinc": _sinc,

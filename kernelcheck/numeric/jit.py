@@ -12,8 +12,8 @@ import pickle
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,25 @@ def _compiled_source(source: str, signature: str) -> Any:
     names = dict(vars(scalars))
     exec(compile(source, "<tile>", "exec"), names)
     helpers = Path(scalars.__file__).read_text(encoding="utf-8")
-    return _build(names["tile"], signature, False, source + helpers)
+    with _interleaving():
+        return _build(names["tile"], signature, False, source + helpers)
+
+
+@contextmanager
+def _interleaving() -> Iterator[None]:
+    """A polynomial is one long chain of waits, so four vectors at a time run twice as fast.
+
+    LLVM offers this only as an option of the whole process, which no other compilation must see.
+    """
+    from llvmlite import binding
+    from numba.core.compiler_lock import global_compiler_lock
+
+    with global_compiler_lock:
+        binding.set_option("kernelcheck", "-force-vector-interleave=4")
+        try:
+            yield
+        finally:
+            binding.set_option("kernelcheck", "-force-vector-interleave=0")
 
 
 def _build(function: Callable[..., Any], signature: str, reorder_sums: bool, source: str) -> Any:

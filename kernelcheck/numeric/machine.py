@@ -16,7 +16,6 @@ from kernelcheck.numeric.terms import Term
 from kernelcheck.numeric.vectorised import evaluate, on_pairs
 
 _OCTAVES_BELOW, _OCTAVES_ABOVE, _MOST_OCTAVES = 8, 2, 64
-_SQUARE = 8
 
 
 class Machine:

@@ -18,6 +18,10 @@ _SLACK = 1e-6  # Unit vectors and shares that were stored in float32 are this fa
 _EXACT_INTEGERS = 2**53
 
 
+class NotANumberError(KernelcheckError, TypeError):
+    """Data holds a word or an object. scikit-learn's conventions ask for a TypeError here."""
+
+
 def as_numbers(data: Any, name: str) -> Array:
     """Finite float64 numbers, in the shape that they came in."""
     if hasattr(data, "toarray"):
@@ -40,22 +44,28 @@ def as_numbers(data: Any, name: str) -> Array:
     given = np.atleast_1d(given)
     try:
         numbers = given.astype(np.float64, order="C", copy=False)
-    except (ValueError, TypeError, OverflowError):
+    except (ValueError, TypeError, OverflowError) as error:
         place, item = next((p, v) for p, v in np.ndenumerate(given) if not _is_number(v))
         item = item.item() if isinstance(item, np.generic) else item
-        raise KernelcheckError(
+        if type(item).__name__ == "NAType":
+            raise _missing(name, place, "missing (NA)") from None
+        raise NotANumberError(
             f"{_place(name, place)} holds {repr(item)[:60]}, which is not a number. "
-            "Drop that column, or use a kernel made for such data."
+            f"Drop that column, or use a kernel made for such data. ({error})"
         ) from None
     if not np.isfinite(numbers).all():
         place = tuple(np.argwhere(~np.isfinite(numbers))[0])
         what = "missing (NaN)" if np.isnan(numbers[place]) else "infinite (inf)"
-        raise KernelcheckError(
-            f"{_place(name, place)} is {what}. Fill it in or drop the row. Rows count from 0."
-        )
+        raise _missing(name, place, what)
     if given.dtype.kind in "iu" and numbers.size and np.abs(numbers).max() >= _EXACT_INTEGERS:
         _report_rounding(given, numbers, name)
     return numbers
+
+
+def _missing(name: str, place: tuple[Any, ...], what: str) -> KernelcheckError:
+    return KernelcheckError(
+        f"{_place(name, place)} is {what}. Fill it in or drop the row. Rows count from 0."
+    )
 
 
 def _is_number(item: Any) -> bool:
@@ -99,6 +109,23 @@ def as_points(data: Any, name: str = "X", size: int | None = None) -> Array:
             "Give the same columns throughout, or choose them with on(…)."
         )
     return points
+
+
+def aligned(first: Any, second: Any) -> Any:
+    """The second of two data frames, with its columns in the order of the first's."""
+    ours, theirs = (list(getattr(data, "columns", ())) for data in (first, second))
+    if (
+        ours == theirs
+        or not (ours and theirs)
+        or not all(isinstance(c, str) for c in ours + theirs)
+    ):
+        return second
+    if unmatched := set(ours) ^ set(theirs):
+        raise KernelcheckError(
+            f"Tables are matched by column name, but only one has the column {min(unmatched)!r}. "
+            "Give both the same columns, or pass plain arrays to match them by position."
+        )
+    return second[ours]
 
 
 def within(points: Array, domain: Domain, name: str) -> Array:

@@ -129,8 +129,9 @@ def wave(t: float, quarter: float) -> Any:
     shifted = t * (1 / math.pi) + quarter + _SHIFT
     turns = shifted - _SHIFT - quarter
     rest = _fma(turns, -math.pi, t) - turns * _PI_REST
-    value = _from_bits(_bits(rest * _polynomial(_SIN, rest * rest)) ^ (_bits(shifted) << 63))
-    return choose(abs(t) < 1e14, value, NAN)
+    value = rest * _polynomial(_SIN, rest * rest)
+    value = choose(value > 1, 1.0, choose(value < -1, -1.0, value))
+    return choose(abs(t) < 1e14, _from_bits(_bits(value) ^ (_bits(shifted) << 63)), NAN)
 
 
 @_inline

@@ -14,9 +14,9 @@ from kernelcheck.language.tree import COMPARISONS
 from kernelcheck.numeric.terms import BOTH, REDUCTIONS, RIGHT, Term, ordered
 
 SIGNATURE = "i8(i8, i8, i8, i8, i8, i8, i8, i8, i8, i8, f8, f8)"
-SCIPY = {"besselj": "jv", "besseli": "iv", "besselk": "kv", "beta": "beta", "binomial": "binom"}
+SCIPY = {"besselj": "jv", "besseli": "iv", "besselk": "kve", "beta": "beta", "binomial": "binom"}
 
-_AT_ONCE = 4  # Coordinates for each pass over a buffer.
+_AT_ONCE, _LIGHT = 4, 3  # Coordinates for each pass over a buffer, if they take so few operations.
 _LIBRARY = ("tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
 _SPELLINGS = {
     **{op: f"math.{op}({{0}})" for op in (*_LIBRARY, "sqrt", "erf", "erfc", "gamma")},
@@ -123,7 +123,10 @@ class _Writer:
         self.start.append(f"{total} = buffer()")
         lines = ["for j in range(width):", f"    {total}[j] = {_NEUTRAL[term.op]}"]
         whole = f"{length} - {length} % {_AT_ONCE}"
-        for count, bounds in ((_AT_ONCE, f"0, {whole}, {_AT_ONCE}"), (1, f"{whole}, {length}")):
+        passes = [(_AT_ONCE, f"0, {whole}, {_AT_ONCE}"), (1, f"{whole}, {length}")]
+        if sum(t.sides == BOTH for t in ordered(term.args)) > _LIGHT:
+            passes = [(1, length)]
+        for count, bounds in passes:
             before, inside = [], [f"t = {total}[j]"]
             for offset in range(count):
                 hoisted, steps, (entry,) = self.loop([term.args[0]], f"_{offset}")
@@ -162,5 +165,6 @@ class _Writer:
             directory, pieces = self.integer("directory", term), self.integer("pieces", term)
             return f"look_up({args[0]}, integers_at({directory}), floats_at({pieces}))"
         if term.op in SCIPY:
-            return f"call_scipy({self.integer('function', term)}, {args[0]}, {args[1]})"
+            value = f"call_scipy({self.integer('function', term)}, {args[0]}, {args[1]})"
+            return f"{value} * math.exp(-{args[1]})" if term.op == "besselk" else value
         return _SPELLINGS[term.op].format(*args)

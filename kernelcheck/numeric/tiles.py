@@ -15,6 +15,7 @@ TILE = 512
 """The side of a tile: large enough to hide Python, small enough to stay in cache."""
 
 _TILES_A_TASK = 16
+_WORTH_TOUCHING = 2**21
 
 Strip = tuple[slice, list[slice]]
 """A task: some rows, and the columns of each tile along them."""
@@ -74,6 +75,10 @@ class Gram:
             ) from None
         tasks = [(rows, c) for rows, columns in self.strips(self.symmetric) for c in columns]
         if client is None:
+            if out.size >= _WORTH_TOUCHING:
+                deque(
+                    run(_touch, out.ravel(), spans(out.size, _WORTH_TOUCHING), "Memory"), maxlen=0
+                )
             deque(run(self.fill, out, tasks, "Gram matrix"), maxlen=0)
             return out
         for (rows, columns), values in run(_tile, self, tasks, "Gram matrix", client):
@@ -104,6 +109,11 @@ class Gram:
             for rows, part in parts:
                 out[rows] += part
         return out
+
+
+def _touch(memory: Array, part: slice) -> None:
+    """Tiles side by side share pages, and two threads that meet a fresh page both clear it."""
+    memory[part][::512] = 0
 
 
 def _tile(gram: Gram, tile: tuple[slice, slice]) -> tuple[tuple[slice, slice], Array]:

@@ -17,7 +17,7 @@ from kernelcheck.numeric.functions import FUNCTIONS
 from kernelcheck.numeric.rows import Array, spans
 from kernelcheck.numeric.terms import BOTH, LEFT, RIGHT, Term, ordered
 
-_IN_CACHE = 2**15
+_IN_CACHE = 2**14
 _MOST_AT_ONCE = 2**19
 
 
@@ -81,10 +81,16 @@ def on_tile(roots: Sequence[Term], left: Array, right: Array) -> Array:
         for term, (kind, u, v) in sums.items():
             fixed[term] = _all_pairs(kind, fixed[u][:, :, 0].T, fixed[v][:, 0].T)[None]
         entries = min(_IN_CACHE, _MOST_AT_ONCE // widest)
+        known: dict[Term, Array] = {}
         for rows in spans(len(left), max(1, entries // max(len(right), 1))):
-            known = {t: v[:, rows] if t.sides & LEFT else v for t, v in fixed.items()}
-            for term in steps:
-                if term not in fixed:
+            known |= {t: v[:, rows] if t.sides & LEFT else v for t, v in fixed.items()}
+            for term in (t for t in steps if t not in fixed):
+                function = _OPERATIONS.get(term.op)
+                if isinstance(function, np.ufunc) and term in known:
+                    # Fresh memory would cost more than the arithmetic.
+                    used = known[term][:, : rows.stop - rows.start]
+                    known[term] = function(*(known[a] for a in term.args), out=used)
+                else:
                     known[term] = _value(term, known, x, y)
             for matrix, root in zip(out, roots, strict=True):
                 matrix[rows] = known[root][0]
