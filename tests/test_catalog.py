@@ -1,5 +1,6 @@
 import pickle
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -38,6 +39,11 @@ def test_each_entry_runs_at_its_defaults_and_by_name_in_a_formula(entry):
     if "l" in entry.defaults and entry.stretches:
         stretched = getattr(catalog, entry.name)(l=[2] * size)
         np.testing.assert_allclose(stretched(points), kernel.bind(l=2)(points), atol=1e-12)
+
+
+def test_the_manual_names_every_entry():
+    page = (Path(__file__).parents[1] / "docs" / "catalog.md").read_text(encoding="utf-8")
+    assert [entry.name for entry in catalog.entries() if f"`{entry.name}" not in page] == []
 
 
 def test_values_names_and_symbols():

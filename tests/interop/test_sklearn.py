@@ -59,7 +59,7 @@ def test_the_kernel_of_an_estimator():
     scores = kernel(X, svc.support_vectors_) @ svc.dual_coef_[0] + svc.intercept_
     np.testing.assert_allclose(scores, svc.decision_function(X))
     assert kernel.domain == "R^2"
-    assert kc.from_sklearn(SVC()).params == ["0 < gamma"]
+    assert kc.from_sklearn(SVC()).params == ["gamma > 0"]
 
     ridge = KernelRidge(kernel="poly", degree=2, coef0=0.5).fit(X, Y)
     np.testing.assert_allclose(kc.from_sklearn(ridge)(X) @ ridge.dual_coef_, ridge.predict(X))
@@ -114,8 +114,8 @@ def test_a_gaussian_process_fits_a_formula():
 
 def test_the_fit_stays_within_the_conditions():
     kernel = kc.catalog.powered_exponential().to_sklearn()
-    model = GaussianProcessRegressor(kernel, alpha=1e-6).fit(X, X[:, 0])
-    assert kc.from_sklearn(model.kernel_).values["a"] == 2
+    np.testing.assert_allclose(np.exp(kernel.bounds), [[1e-5, 2], [1e-5, 1e5]])
+    assert kc.from_sklearn(kernel.clone_with_theta(kernel.bounds[:, 1])).values["a"] == 2
     assert clone(kernel) == kernel
     assert [h.name for h in kc.catalog.polynomial().to_sklearn().hyperparameters] == ["c"]
     assert kc.catalog.gaussian().to_sklearn({"l": "fixed"}).n_dims == 0

@@ -30,7 +30,7 @@ def with_spectrum(values):
 
 CASES = {
     "none": [gaussian(np.arange(5.0)), np.diag([1e-9, 1e9]), np.array([[2.0]])],
-    "rounding": [gaussian(GRID), gaussian(GRID / 5), gaussian(np.linspace(0, 30, 300))],
+    "rounding": [gaussian(GRID), gaussian(GRID / 5), gaussian(np.linspace(0, 6, 60))],
     "duplicates": [gaussian(np.array([0.0, 1, 1, 2])), np.ones((3, 3))],
     "low-rank": [1 + np.outer(THOUSANDS, THOUSANDS), FEATURES @ FEATURES.T, np.diag([1.0, 0])],
     "indefinite": [

@@ -92,7 +92,9 @@ class Traced(NDArrayOperatorsMixin):
     def __format__(self, spec: str) -> str:
         return self._concrete()
 
-    __repr__ = __str__ = _concrete
+    def __repr__(self) -> str:
+        """The function may have kept this array, and must be able to show it afterwards."""
+        return "<traced array>" if RUN.get(None) is None else self._concrete()
 
     def item(self, *where: Any) -> Traced:
         return Traced(self.trees.item(*where), self.boolean)

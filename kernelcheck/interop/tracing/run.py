@@ -39,6 +39,7 @@ class Run:
 
     def decide(self, test: Node) -> bool:
         if not test.names and (known := value_of(test)) is not None:
+            self.reading(test.count // 3)  # As in ones_like(x).sum() > 50.
             return bool(known)
         for op, answer in ((test.op, True), (OPPOSITE[test.op], False)):
             if {call(op, *test.args), call(MIRRORED[op], *test.args[::-1])} & self.given:

@@ -107,6 +107,8 @@ class StandIns:
         }
 
     def __call__(self, value: Any) -> Any:
+        if type(value).__module__.startswith("numba."):
+            value = getattr(value, "py_func", value)
         if isinstance(value, float):
             return Constant.of(value)
         if isinstance(value, ModuleType):
