@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from kernelcheck.verdict.answer import Verdict
     from kernelcheck.verdict.checker import check
     from kernelcheck.verdict.diagnose import diagnose
+    from kernelcheck.verdict.regions import region
 
 # Each name loads its module on first use, so that checking a formula loads no solver.
 _HOMES = {
@@ -58,6 +59,7 @@ _HOMES = {
     ),
     "Verdict": "verdict.answer",
     "check": "verdict.checker",
+    "region": "verdict.regions",
 }
 _MODULES = ("catalog", "rkhs", "testing")
 _OBJECTS = ("graphs", "labels", "sets", "strings")
@@ -89,6 +91,7 @@ __all__ = [
     "mmd_test",
     "norm",
     "prod",
+    "region",
     "rkhs",
     "sets",
     "strings",
