@@ -79,6 +79,8 @@ def check(
     else:
         found = claimed(claim, domain, params)
         verdict = decide(found, seed=seed, timeout=timeout)
+    if not as_json:
+        print(verdict, flush=True)
     left = None if timeout is None else max(timeout - (time.monotonic() - started), 0.01)
     more = {} if brief else _in_time(verdict, left)
     if html:
@@ -88,7 +90,7 @@ def check(
     if as_json:
         print_json(verdict.as_json() | more)
     else:
-        print(verdict, *_described(more), sep="\n")
+        sys.stdout.writelines(f"{line}\n" for line in _described(more))
     return status_of([verdict.verdict])
 
 
@@ -146,12 +148,12 @@ def _check_file(
         claims = [record.fields for record in records if not record.error]
         faults = [{"id": record.id, "error": record.error} for record in records if record.error]
     outcomes: list[str] = []
-    bugs = 0
+    errors: list[dict[str, Any]] = []
     answers: Any = check_many(claims, timeout=timeout, jobs=jobs, seed=seed)
     with closing(answers), closing(_counted(faults, answers, len(faults) + len(claims))) as counted:
         for answer in counted:
             outcomes.append(answer.get("verdict", "error"))
-            bugs += "bug in kernelcheck" in answer.get("error", "")
+            errors += [answer] * ("error" in answer)
             if as_json:
                 print_json(answer)
             else:
@@ -159,12 +161,12 @@ def _check_file(
                 print(f"{outcomes[-1]:8} {answer['id']}" + (f": {why}" if why else ""), flush=True)
     if not as_json:
         print(", ".join(f"{outcomes.count(word)} {word}" for word in sorted(set(outcomes))))
-    if bugs:
+    if bugs := sum("bug in kernelcheck" in answer["error"] for answer in errors):
         raise InternalError(f"{bugs} of the claims met an internal error.")
-    if "error" in outcomes:
+    if errors:
         raise KernelcheckError(
-            f"{outcomes.count('error')} of the {len(outcomes)} claims of {path} are bad input. "
-            "Each has its cause on its line of the output."
+            f"{path} has bad input in {len(errors)} of its {len(outcomes)} claims. "
+            f"The first is {errors[0]['id']}: {errors[0]['error']}"
         )
     return status_of(outcomes)
 

@@ -100,7 +100,7 @@ def _infer_separator(lines: list[str], source: str, layout: Layout) -> str:
     sample = list(islice(filled, _SAMPLE_LINES))
     scores = {separator: _score(sample, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    if best == "," and _may_be_decimal_commas(sample, source, layout):
+    if best == "," and _has_decimal_commas(lines, sample, source, layout):
         return _NO_SEPARATOR
     return best if scores[best] else _NO_SEPARATOR
 
@@ -123,7 +123,7 @@ def _score(sample: list[str], separator: str) -> float:
     return count / len(rows) + numbers
 
 
-def _may_be_decimal_commas(sample: list[str], source: str, layout: Layout) -> bool:
+def _has_decimal_commas(lines: list[str], sample: list[str], source: str, layout: Layout) -> bool:
     """Whether lines such as 1,5 are one column of numbers, and not two."""
     words = [line for line in sample if not is_number(line.strip())]
     numbers = [line.strip() for line in sample if is_number(line.strip())]
@@ -131,12 +131,23 @@ def _may_be_decimal_commas(sample: list[str], source: str, layout: Layout) -> bo
         return False
     if layout.decimal == "," or not all("," in number for number in numbers):
         return True
-    if words and layout.decimal is None:
+    if layout.decimal or any(number.count(",") > 1 or "." in number for number in numbers):
+        return False
+    if any(re.search(r"^-0,|,0[0-9]", number) for number in numbers):
+        return True  # No whole number is written as -0 or 05.
+    one, two = "--decimal ',' for one column of numbers", "--separator ',' for two"
+    if words and (
+        " " in words[-1].strip() or lines[lines.index(sample[len(words)]) - 1] != words[-1]
+    ):
         raise KernelcheckError(
             f"{source}: {numbers[0]!r} under the one name {words[-1][:40]!r} can be read in two "
-            "ways. Pass --decimal ',' for one column of numbers, or --separator ',' for two."
+            f"ways. Pass {one}, or {two}."
         )
-    return False
+    if words or len(numbers) > 2:
+        reading, other = ("one number", two) if words else ("two numbers", one)
+        message = f"{source}: {numbers[0]!r} is read as {reading}. Pass {other}."
+        warnings.warn(message, KernelcheckWarning, stacklevel=2)
+    return bool(words)
 
 
 def workbook_grid(data: bytes, source: str, layout: Layout) -> pl.DataFrame:

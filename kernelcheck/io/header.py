@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
@@ -162,7 +163,8 @@ def _past_preamble(rows: list[_Row], numeric: list[int]) -> list[_Row]:
         like_data = [r for r in rows[:at] if _has_numbers(r, numeric)]
         apart = row.number > rows[at - 1].number + 1 and len(numeric) > 1
         if like_data and all(
-            is_word(r[0]) and (apart or r[0].endswith(":") or r.distinct < row.distinct)
+            len(r.cells) < len(row.cells)
+            or (is_word(r[0]) and (apart or r[0].endswith(":") or r.distinct < row.distinct))
             for r in like_data
         ):
             return rows[at:] if any(_has_numbers(r, numeric) for r in rows[at:]) else rows
@@ -177,7 +179,11 @@ def _choose(named: list[_Row], width: int, source: str) -> _Row:
     at = len(full) - 1
     while at and full[at - 1].number + 1 == full[at].number:
         at -= 1
-    if width == 1 and at < len(full) - 1 and not re.search(r"\b\d", "".join(full[-1].cells)):
+    # Two such rows may also be names over units, or names over a row of data with a slip.
+    prose = any(" " in cell for cell in full[at].cells)
+    plain = all(cell.isidentifier() for cell in full[-1].cells)
+    alone = width == 1 and not re.search(r"\b\d", "".join(full[-1].cells))
+    if at < len(full) - 1 and (alone or (prose and plain)):
         _warn(f"{source}, row {full[-1].number} is taken as the header, and those above as titles.")
         return full[-1]
     return full[at]
@@ -194,9 +200,11 @@ def _numbers_its_columns(rows: list[_Row], source: str) -> bool:
             f"{source}, row {rows[0].number} is 0, 1, …, which may be names or data. Pass "
             f"--header-row {rows[0].number} if it is names, or --header-row 0 if it is data."
         )
+    numbers = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,9}", cell)]
+    counting = len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(numbers))
     for column, cell in enumerate(cells):
         labels = Counter(row[column] for row in rows[1:])
-        if is_word(cell) and cell not in labels and 0 < 5 * len(labels) <= len(rows):
+        if is_word(cell) and cell not in labels and (counting or 0 < 5 * len(labels) <= len(rows)):
             _warn(
                 f"{source}, row {rows[0].number} is read as data, as it holds numbers. "
                 f"If it names the columns, pass --header-row {rows[0].number}."

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from kernelcheck.errors import KernelcheckError, suggestion
+from kernelcheck.errors import KernelcheckError, KernelcheckWarning, suggestion
 from kernelcheck.io.tables import Table, match
 from kernelcheck.kernel import Kernel
 
@@ -63,6 +65,11 @@ def labels(table: Table) -> NDArray[Any]:
         raise KernelcheckError(f"The classes are in one column, not {len(table.names)}. Name one.")
     values = table.frame.to_series().to_numpy()
     if values.dtype.kind != "f":
+        seen: dict[str, str] = {}
+        for word in dict.fromkeys(values):
+            if (other := seen.setdefault(word.casefold(), word)) != word:
+                message = f"{other!r} and {word!r} count as two classes. If they are one, respell."
+                warnings.warn(message, KernelcheckWarning, stacklevel=2)
         return values.astype(str)
     whole = (values == np.rint(values)).all() and np.abs(values).max() < 2**53
     return values.astype(np.int64) if whole else values
@@ -95,12 +102,19 @@ def points(
     choose a kernel column by column. `standardize` scales each column by the rows of `tables`.
     """
     every = [*tables, *further]
+    if standardize:
+        every = _standardized(every, pl.concat([table.frame for table in tables]))
     if kernel is None and pl.String in tables[0].frame.dtypes:
         return [table.frame for table in every], None
     matrices = [table.numbers() for table in every]
-    if standardize:
-        pooled = np.concatenate(matrices[: len(tables)])
-        # The deviation of a constant column is rounding, not zero.
-        spread = np.where(np.ptp(pooled, axis=0) > 0, pooled.std(axis=0), np.inf)
-        matrices = [(matrix - pooled.mean(axis=0)) / spread for matrix in matrices]
     return matrices, None if kernel is None else kernel(matrices[0].shape[1])
+
+
+def _standardized(tables: list[Table], pooled: pl.DataFrame) -> list[Table]:
+    scaled = []
+    for column in pooled.select(pl.col(pl.Float64)):
+        values = column.to_numpy()
+        # The deviation of a constant column is rounding, not zero.
+        spread = values.std() if np.ptp(values) else np.inf
+        scaled.append((pl.nth(pooled.get_column_index(column.name)) - values.mean()) / spread)
+    return [replace(table, frame=table.frame.with_columns(scaled)) for table in tables]

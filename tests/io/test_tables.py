@@ -64,6 +64,7 @@ SAVED = {
     "title padded by a spreadsheet": "Prices;;\n;;\n" + GERMAN,
     "export details": "Exported:,2024\nRows:,3\n\n" + CLEAN,
     "comments": "# made by hand, twice, today\n# v2\n" + CLEAN,
+    "a year for a title": "2024\n" + CLEAN,
     "group names": "numbers,,words\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n  \n,,\n"),
     "padded names": CLEAN.replace("size,", " size ,"),
@@ -116,6 +117,7 @@ def test_what_numpy_saves(table, options):
         ("1\n2\n3\n", {"0": [1, 2, 3]}),
         ("7", {"0": [7]}),
         ("1,5\n2,5\n", {"0": [1, 2], "1": [5, 5]}),
+        ("1,5\n2,05\n", {"0": [1.5, 2.05]}),
         ("x\n1,5\n2\n", {"x": [1.5, 2]}),
         ("1;2,5\n3;4,5\n", {"0": [1, 3], "1": [2.5, 4.5]}),
         ("0.5,cat\n1.5,dog\n", {"0": [0.5, 1.5], "1": ["cat", "dog"]}),
@@ -136,7 +138,8 @@ def test_small_tables(table, text, expected):
     ("text", "cause"),
     [
         ("x;y\n1,234;5\n2,345;6\n", r"'1,234' can be read in two ways. Pass --decimal"),
-        ("x\n1,5\n2,5\n", "can be read in two ways"),
+        ("My data\n1,5\n2,5\n", "can be read in two ways"),
+        ("Title\n\n1,5\n2,5\n", "can be read in two ways"),
         ("x;y\n1,5;1\n2.5;2\n3,5;3\n", r"row 3 .*'2.5' has another decimal mark"),
         ("x,y\n1,5,2,5\n3,5,4,5\n", "row 2 has 4 cells, but the table has 2"),
         ("0,1\n0.5,0.25\n1.5,2.5\n", "--header-row 1 if it is names"),
@@ -162,6 +165,26 @@ def test_small_tables(table, text, expected):
 def test_an_unclear_or_faulty_table_names_the_cause(table, text, cause):
     with pytest.raises(KernelcheckError, match=cause):
         table(text).complete()
+
+
+def test_a_likely_reading_of_one_comma_is_announced(table):
+    with pytest.warns(KernelcheckWarning, match="read as one number"):
+        assert values(table("x\n1,5\n2,5\n")) == {"x": [1.5, 2.5]}
+    with pytest.warns(KernelcheckWarning, match="read as two numbers"):
+        assert values(table("1,5\n2,5\n3,5\n")) == {"0": [1, 2, 3], "1": [5, 5, 5]}
+
+
+@pytest.mark.parametrize(
+    ("text", "warning", "names"),
+    [
+        ("Sizes, by hand\nx,y\n1,2\n", "row 2 is taken as the header", ["x", "y"]),
+        ("x,y\nmm,kg\n1,2\n", "row 2 .* units", ["x", "y"]),
+        ("id,2019,2020\na,0.5,1\nb,2,3\n", "pass --header-row 1", ["0", "1", "2"]),
+    ],
+)
+def test_a_doubtful_header_is_announced(table, text, warning, names):
+    with pytest.warns(KernelcheckWarning, match=warning):
+        assert table(text).names == names
 
 
 def test_options_settle_what_is_unclear(table):
