@@ -11,6 +11,7 @@ from functools import reduce as fold
 from kernelcheck.core.algebra import samples
 from kernelcheck.core.algebra.calculus import mirror, replace, transform
 from kernelcheck.core.algebra.expr import (
+    ONE,
     RUN,
     ZERO,
     Expr,
@@ -43,7 +44,11 @@ class Part:
             self.kind == "finite" and all(m.whole for m in self.members)
         )
         source = random.Random(str(indices[0]))
-        points = [self.draw(source, k) for k in range(samples.COUNT)]
+        points = [
+            self.draw(source, k, edge=k % (samples.COUNT // 2) == 1 or k == 2)
+            for k in range(samples.COUNT)
+        ]
+        points[samples.COUNT // 2] = points[0]
         self.coordinates = [
             symbol(Symbol("x", self._range(), self.whole, X | (RUN if i is None else 0), i, draws))
             for place, i in enumerate(indices)
@@ -96,7 +101,17 @@ class Part:
         return found + [Fact(mirror(f.value), f.strict) for f in found]
 
     def constrained(self, e: Expr) -> Expr:
-        """e with the equation of a sphere or simplex used to remove one quantity."""
+        """e with the equation of a sphere, a simplex or {0,1} used to remove one quantity."""
+        if set(self.members) == {ZERO, ONE}:
+            bits = {*self.coordinates, *map(mirror, self.coordinates)}
+            return transform(
+                e,
+                lambda n: (
+                    n.args[0]
+                    if n.op == "pow" and n.args[0] in bits and n.args[1].bounds.positive
+                    else n
+                ),
+            )
         if self.kind not in ("sphere", "simplex"):
             return e
         degree = 2 if self.kind == "sphere" else 1
@@ -131,7 +146,9 @@ class Part:
         step = lift(choice + 1 if self.kind == "integers" else share)
         return self.high - step if self.high is not None else (self.low or ZERO) + step
 
-    def draw(self, source: random.Random, k: int, spread: float = 1.0) -> list[list[float]]:
+    def draw(
+        self, source: random.Random, k: int, spread: float = 1.0, edge: bool = False
+    ) -> list[list[float]]:
         """A point in floats for the k-th sample of the parameters: each coordinate's slots."""
         low = -math.inf if self.low is None else samples.values(self.low)[k]
         high = math.inf if self.high is None else samples.values(self.high)[k]
@@ -139,6 +156,11 @@ class Part:
         def one() -> float:
             if self.members:
                 return samples.values(source.choice(self.members))[k]
+            if edge and self.kind == "interval":
+                if self.block.low_closed or self.block.high_closed:
+                    return low if self.block.low_closed else high
+                if low < 0 < high:
+                    return 0.0
             if self.kind == "integers":
                 return float(source.randrange(9) + (low if self.low else -4))
             if self.low is not None and self.high is not None:
@@ -151,6 +173,8 @@ class Part:
         repeats = samples.repeats(samples.values(self.count)[k])
         weights = [repeats if i is None else [1.0] for i in self.indices]
         point = [[one() for _ in row] for row in weights]
+        if edge and self.kind == "simplex" and samples.values(self.size)[k] > 1:
+            point[0][0] = 0.0
         if self.kind in ("sphere", "ball", "simplex"):
             degree = 1 if self.kind == "simplex" else 2
             pairs = (

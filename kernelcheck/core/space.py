@@ -8,6 +8,7 @@ from itertools import product
 from kernelcheck.core.algebra import defined
 from kernelcheck.core.algebra.calculus import coordinates, mirror, replace
 from kernelcheck.core.algebra.expr import (
+    ONE,
     RUN,
     VARIABLE,
     ZERO,
@@ -128,9 +129,9 @@ class Space:
         return all(part.kind not in ("integers", "finite") for part in self.parts)
 
     def constrained(self, e: Expr) -> Expr:
-        """e rewritten by the equations that hold on spheres and simplices."""
+        """e rewritten by the equations that hold on spheres, simplices and {0,1}."""
         for part in self.parts:
-            if part.kind in ("sphere", "simplex"):
+            if part.kind in ("sphere", "simplex") or set(part.members) == {ZERO, ONE}:
                 e = expand(part.constrained(expand(e)))
         return e
 

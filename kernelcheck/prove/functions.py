@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fractions import Fraction
 
 from kernelcheck.core.algebra.calculus import diff, replace
 from kernelcheck.core.algebra.expr import (
@@ -174,10 +173,9 @@ def known_series(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
         yield of(monotone.known_series(s, name), stretch * f.args[0])
     elif base.op == "cos" and k.op == "num" and k.value == -1:
         yield of(monotone.known_series(s, "sec"), 2 / PI * base.args[0])
-    elif f.op == "pow" and k.fixed and s.holds(-k):
-        if (start := limit_at_zero(s.facts, base, t)) is not None:
-            g = canonical(1 - base / start)
-            yield search.scaled(start**k, of(monotone.binomial_series(s, -k), g))
+    elif k.fixed and s.holds(-k) and (level := limit_at_zero(s.facts, base, t)) is not None:
+        g = canonical(1 - base / level)
+        yield search.scaled(level**k, of(monotone.binomial_series(s, -k), g))
     for node in f.walk():
         if node.op == "besseli" and not node.fixed:
             yield _multiple(search, f, of(monotone.bessel_series(s, node.args[0]), node.args[1]))
@@ -204,20 +202,35 @@ def hyperbolic(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
     yield search.prove(j, add(*(wave * c for wave, c in parts.items())))
 
 
+def _simplest(f: Expr) -> Expr:
+    return min((f, canonical(f)), key=lambda g: g.size)
+
+
 def without_first_terms(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
-    """Differentiate until the polynomial part is gone, or once."""
+    """Differentiate until the polynomial part is gone, and a few times more."""
     s, t = search.s, j.variable
-    powers = [as_power(fixed_factor(term)[1]) for term in terms(f)]
-    degrees = [k.value for base, k in powers if base is t and k.op == "num" and k.whole]
-    chain = [f]
-    for _ in range(int(min(max(degrees, default=Fraction(0)), 40)) + 1):
-        chain.append(diff(chain[-1], t))
-    if f.op in ("mul", "pow") and fixed_factor(f)[1].op in ("mul", "pow"):
+    if fixed_factor(f)[1].op in ("mul", "pow"):
         return
-    theorem = search.prove(j, chain.pop())
-    for g in reversed(chain):
-        theorem = monotone.rising(s, g, theorem)
-    yield theorem
+    powers = [as_power(fixed_factor(term)[1]) for term in terms(f)]
+    degree = max((k.value for base, k in powers if base is t and k.op == "num"), default=0)
+    chain = [f]
+    while len(chain) <= min(degree, 40) + 3 and search.screen.allows(j, chain[-1]):
+        chain.append(_simplest(diff(chain[-1], t)))
+        if len(chain) > degree + 1 and (theorem := search.find(j, chain[-1])) is not None:
+            for g in reversed(chain[:-1]):
+                theorem = monotone.rising(s, g, theorem)
+            yield theorem
+            return
+
+
+def waves_within_growth(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    """A sine or cosine, together with as much of sinh or cosh as it needs."""
+    for c, wave in map(fixed_factor, terms(f)):
+        if wave.op in ("sin", "cos"):
+            sign, size = ("-", -c) if leads_negative(c) else ("+", c)
+            pair = monotone.known_series(search.s, f"{wave.op}h {sign} {wave.op}")
+            theorem = monotone.of_series(search.s, pair, search.prove(j, wave.args[0]))
+            yield search.with_rest(search.scaled(size, theorem), f)
 
 
 def divided_series(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:

@@ -8,6 +8,7 @@ from math import ceil
 
 from kernelcheck.core.algebra.calculus import diff, mirror, replace
 from kernelcheck.core.algebra.expr import (
+    HALF,
     ONE,
     PI,
     TWO,
@@ -34,6 +35,7 @@ from kernelcheck.prove.search import Search
 from kernelcheck.prove.shapes import (
     as_function,
     constant_ratio,
+    differenced,
     fixed_factor,
     inner_kernels,
     put_in,
@@ -75,9 +77,7 @@ def _compact(search: Search, f: Expr, n: Expr, montees: int = 0) -> Iterator[The
     for name, (_, model) in radial.SELF_CONVOLUTIONS.items() if PI in f.walk() else ():
         with search.attempt():
             yield search.scaled(constant_ratio(f, model), radial.bohman(s, name, n))
-    if montees < _MONTEES and (
-        U in factors(slope) or U in map(lambda g: as_power(g)[0], factors(slope))
-    ):
+    if montees < _MONTEES and any(as_power(g)[0] is U for g in factors(slope)):
         with search.attempt():
             for premise in _compact(search, slope / U, n + 2, montees + 1):
                 yield radial.montee(s, f, premise)
@@ -101,6 +101,10 @@ def _unbounded(search: Search, f: Expr, n: Expr) -> Iterator[tuple[Theorem, Expr
                 g = replace(f, {T: T / apply("abs", b)})
                 c = constant_ratio(g, apply("besselj", nu, T) / T**nu)
                 yield search.spelled(search.scaled(c, radial.bessel(s, nu, n)), g), b**2
+        with search.attempt():
+            g = replace(f, {T: 2 * T / apply("abs", b)})
+            c, half = constant_ratio(g, apply("sinc", T) ** 2 * 2 / PI), radial.bessel(s, HALF, n)
+            yield search.spelled(search.scaled(c, search.times(half, half)), g), b**2 / 4
         with search.attempt():
             a = -add(*(k for base, k in map(as_power, factors(f)) if base is E)) / T
             c = constant_ratio(f, exp(-a * T) * apply("cos", b * T))
@@ -171,6 +175,23 @@ def harmonics(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
             rest = expand(rest)
         if found and values:
             yield _lifted(search, search.plus(*found), values[0])
+
+
+def of_sine(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """A constant less a power of |sin|; or a quotient of waves that is a polynomial in a cosine."""
+    s = search.s
+    for c, rest in map(fixed_factor, terms(e)):
+        base, a = as_power(rest)
+        if base.op == "abs" and base.args[0].op == "sin":
+            with search.attempt():
+                theorem = sphere.mean_sine(s, differenced(base.args[0].args[0]), a)
+                yield search.with_rest(search.scaled(-c / TWO**a, theorem), e)
+    for u in inner_kernels(s, e) if s.holes else ():
+        if u.op == "cos":
+            with search.attempt():
+                f = canonical(as_function(e, u, U))
+                if coefficients(f, U):
+                    yield search.psd(expand(replace(f, {U: u})))
 
 
 def of_angle(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:

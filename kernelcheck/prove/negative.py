@@ -13,6 +13,7 @@ from kernelcheck.core.algebra.expr import (
     add,
     as_power,
     lift,
+    terms,
 )
 from kernelcheck.core.algebra.limits import limit_at_zero
 from kernelcheck.core.algebra.normal import expand, factor
@@ -94,13 +95,28 @@ def bernstein(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
                 yield bridge.bernstein(search.s, g, slope, search.cnd(psi))
 
 
-def hankel(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+def _of_sum(search: Search, e: Expr) -> Iterator[tuple[Expr, Theorem, Expr]]:
+    """(g, that g″ is CM, f) with e = g(f(x) + f(y))."""
     for u in inner_kernels(search.s, e):
         level, here, _, both = by_side(spread(u))
         if not both:
             with search.attempt():
-                g, f = as_function(-e, u, T), add(*here) + add(*level) / 2
-                yield sums.hankel(search.s, g, slope_of(search, expand(diff(g, T))), f)
+                g = as_function(e, u, T)
+                yield g, slope_of(search, expand(diff(g, T))), add(*here) + add(*level) / 2
+
+
+def hankel(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    for g, curvature, f in _of_sum(search, -e):
+        with search.attempt():
+            yield sums.hankel(search.s, g, curvature, f)
+
+
+def hankel_from_zero(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """For PSD: the part of e that mixes x and y is a convex function of their sum."""
+    tangled = add(*by_side(terms(expand(e)))[3])
+    for g, curvature, f in _of_sum(search, tangled):
+        with search.attempt():
+            yield search.with_rest(sums.hankel_from_zero(search.s, g, curvature, f), e)
 
 
 def minus_positive(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:

@@ -57,8 +57,10 @@ def undefined(space: Space, error: NotShownDefined) -> Obstacle:
     need = error.need
     if need is None:
         return Obstacle(show(error.node), "it may jump, in a formula that needs a limit")
-    if need.kind in ("whole", "finite"):
-        wanted = f"{space.show(need.value)} to be {need.kind}"
+    if need.kind == "finite":
+        return Obstacle(show(error.node), "it is not shown to be finite on the whole domain")
+    if need.kind == "whole":
+        wanted = f"{space.show(need.value)} to be an integer"
     else:
         wanted = _inequality(space, need.value, need.kind)
     hints = _breaking_values(need.value) if need.value.fixed else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from kernelcheck.core.algebra.calculus import diff, mirror, replace
 from kernelcheck.core.algebra.expr import (
@@ -17,6 +18,7 @@ from kernelcheck.core.algebra.expr import (
 from kernelcheck.core.algebra.facts import KINKS, Fact, branches
 from kernelcheck.core.algebra.identity import resolved
 from kernelcheck.core.algebra.normal import expand, factor
+from kernelcheck.core.algebra.polynomial import coefficients
 from kernelcheck.core.rules import discrete, features, line
 from kernelcheck.core.space import T, U, W
 from kernelcheck.core.theorem import Judgement, RuleError, Theorem
@@ -116,3 +118,34 @@ def on_integers(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
 def finite_domain(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
     if any(part.members for part in search.s.space.parts):
         yield discrete.finite_domain(search.s, e)
+
+
+def centred(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    for c in _clocks(e):
+        if c.op == "symbol" and c.bounds.finite:
+            theorem = line.centred(search.s, c, _rising(search, -e, c), search.cnd(-e))
+            yield search.plus(theorem, search.psd(expand(e - theorem.formula)))
+
+
+def spline(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """A piecewise polynomial in the distance, read off from the jumps of its top derivative."""
+    s = search.s
+    gap = next((node.args[0] for node in e.walk() if node.op == "abs" and mixed(node)), None)
+    if gap is None:
+        return
+    f = as_function(e, gap**2, T**2)
+    lines = (coefficients(expand(branches(n)[0]), T) or [] for n in f.walk() if n.op in KINKS)
+    knots = list(dict.fromkeys(-ends[0] / ends[1] for ends in lines if len(ends) == 2))
+    for step in knots if len(knots) > 1 else ():
+        multiples = [knot / step for knot in knots]
+        if all(m.op == "num" and m.whole and 0 < m.value <= _BAND for m in multiples):
+            count = int(max(m.value for m in multiples))
+            pieces = [
+                coefficients(expand(resolved(s.facts, replace(f, {T: step * (k + U)}))), U)
+                or [ZERO]
+                for k in range(count + 1)
+            ]
+            degree = max(map(len, pieces)) - 1
+            tops = [piece[degree] if len(piece) > degree else ZERO for piece in pieces]
+            weights = tuple(after - before for before, after in pairwise(tops))
+            yield line.spline(s, differenced(gap) / step, degree, weights)

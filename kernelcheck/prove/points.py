@@ -13,6 +13,7 @@ from kernelcheck.core.algebra.expr import (
     Expr,
     X,
     add,
+    apply,
     as_power,
     factors,
     mul,
@@ -99,7 +100,7 @@ def bernstein_gap(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
 def images(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
     """e is f(|x − y|²) ± f(|x + y|²)."""
     s, k = search.s, e if j == PSD else -e
-    for near, far in permutations(terms(k)) if len(terms(k)) == 2 else ():
+    for near in terms(k) if len(terms(k)) == 2 else ():
         with search.attempt():
             f = as_function(near, used_total(s, e, squared=True), T)
             for sign in (1, -1):
@@ -116,12 +117,19 @@ def differentiated(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
     """e is ∂²k/∂x∂y, where k is e without its polynomial factor."""
     parts = [as_power(f) for f in factors(e) if mixed(f)]
     k = mul(
-        *(b**n if b is E else b ** (n + 2) for b, n in parts if b is E or not n.bounds.nonnegative)
+        *(
+            b**n if b is E else b ** (n + 2) if n + 2 is not ZERO else apply("log", b)
+            for b, n in parts
+            if b is E or not n.bounds.nonnegative
+        )
     )
     for c in coordinates(k, X):
         with search.attempt():
             ratio = constant_ratio(e, diff(diff(k, c), mirror(c)))
-            yield search.scaled(ratio, features.differentiated(search.s, search.psd(k), c))
+            if search.s.holds(ratio):
+                yield search.scaled(ratio, features.differentiated(search.s, search.psd(k), c))
+            else:
+                yield search.scaled(-ratio, features.differentiated(search.s, search.cnd(k), c))
 
 
 def homogeneous(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:

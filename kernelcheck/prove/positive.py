@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import permutations
 
 from kernelcheck.core.algebra.calculus import diagonal, mirror, replace
 from kernelcheck.core.algebra.expr import (
@@ -11,6 +12,7 @@ from kernelcheck.core.algebra.expr import (
     ZERO,
     Expr,
     X,
+    Y,
     add,
     apply,
     as_power,
@@ -26,8 +28,8 @@ from kernelcheck.core.algebra.limits import limit_at_zero
 from kernelcheck.core.algebra.normal import canonical, expand, factor
 from kernelcheck.core.rules import bridge, closure, features, series, sums
 from kernelcheck.core.rules.monotone import AM, AM_UNIT
-from kernelcheck.core.space import T, U
-from kernelcheck.core.theorem import CND, PSD, Judgement, Theorem
+from kernelcheck.core.space import T, U, W
+from kernelcheck.core.theorem import CND, PSD, Judgement, Setting, Theorem
 from kernelcheck.prove.distances import distance
 from kernelcheck.prove.search import Search
 from kernelcheck.prove.shapes import (
@@ -132,28 +134,60 @@ def indicator(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
         yield search.plus(search.psd(smooth), spike)
 
 
-def space_time(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
-    """A distance divided by another kernel, inside a function: Gneiting, Gibbs and Paciorek."""
+def signs_agree(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """A kernel that is 0 unless f(x) and f(y) have one sign."""
+    if e.op == "where" and e.args[2] is ZERO:
+        f = mul(*by_side(factors(e.args[0]))[1])
+        sides = (features.feature(search.s, where(v, ONE, ZERO)) for v in (f, -f))
+        yield search.times(search.plus(*sides), search.psd(e.args[1]))
+
+
+def normalised(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """e is g(x)·g(y) times a function of a normalised kernel, as the arc-cosine kernels are."""
     s = search.s
-    quotients = (fixed_factor(t)[1] for a in arguments(e) for t in spread(a))
-    for q in dict.fromkeys(quotients):
+    for u in inner_kernels(s, e):
+        level, here, there, both = by_side(factors(u))
+        if here and len(both) == 1:
+            with search.attempt():
+                scale = mul(*level, *here, *there)
+                parts = factors(factor(put_in(e, both[0], W / scale)))
+                f = mul(*(p for p in parts if not p.role & (X | Y)))
+                sides = mul(*(p for p in parts if p.role & (X | Y)))
+                if not sides.role & VARIABLE and not sides.fixed:
+                    yield search.times(search.psd(sides), search.psd(replace(f, {W: u})))
+
+
+def _scaled_distances(s: Setting, e: Expr) -> Iterator[tuple[Expr, Expr]]:
+    """(D, ψ) such that e may be a function of D/ψ, times something else."""
+    for q in dict.fromkeys(fixed_factor(t)[1] for a in arguments(e) for t in spread(a)):
         parts = [as_power(f) for f in factors(q)]
         above = [(b, k) for b, k in parts if not s.holds(-k)]
-        if len(above) != 1 or len(parts) == 1 or not mixed(above[0][0]):
-            continue
-        with search.attempt():
+        if len(above) == 1 and len(parts) > 1 and mixed(above[0][0]):
             base, k = above[0]
             is_square = base.op != "abs" and s.holds(base)
             d = base if is_square else (base.args[0] if base.op == "abs" else base) ** 2
-            psi = mul(*(b ** (-n / k * (1 if is_square else 2)) for b, n in parts if b is not base))
-            apart = distance(search, d)
-            pieces = split_exponentials(put_in(e, d, psi * T))
+            yield (
+                d,
+                mul(*(b ** (-n / k * (1 if is_square else 2)) for b, n in parts if b is not base)),
+            )
+    for a in dict.fromkeys(arguments(e)):
+        for scale in (t for t in terms(a) if mixed(t) and s.holds(t, True)):
+            if mixed(a - scale):
+                yield a - scale, scale
+
+
+def space_time(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """A distance divided by another kernel, inside a function: Gneiting, Gibbs and Paciorek."""
+    s = search.s
+    for d, psi in _scaled_distances(s, e):
+        with search.attempt():
+            apart, pieces = distance(search, d), []
+            for p in split_exponentials(put_in(e, d, psi * T)):
+                pieces += factors(factor(p)) if p.role & VARIABLE and p.role & X else [p]
             f = mul(*(p for p in pieces if p.role & VARIABLE))
-            if f.role & X:
-                f = factor(f)
             tau = closure.dimension_of(apart) / 2
             rest = mul(psi**tau, *(p for p in pieces if not p.role & VARIABLE))
-            if not f.role & X:
+            if not f.role & X and not f.fixed:
                 core = bridge.gneiting(s, search.cm(f), apart, search.cnd(psi), tau)
                 yield core if rest is ONE else search.times(core, search.psd(rest))
 
@@ -163,7 +197,7 @@ def of_a_sum(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
     s = search.s
     if not s.holes:
         return
-    level, here, _, both = by_side(split_exponentials(e))
+    _, here, _, both = by_side(split_exponentials(e))
     for u in dict.fromkeys(arguments(mul(*both))):
         _, own, _, tangled = by_side(terms(u))
         if not own or tangled:
@@ -173,6 +207,15 @@ def of_a_sum(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
                 g, h = as_function(mul(*both), f + mirror(f), T), as_function(mul(*here), f, T)
                 theorem = sums.fading_at_the_edge(s, h, search.cm(g), f)
                 yield search.scaled(constant_ratio(e, theorem.formula), theorem)
+            with search.attempt():
+                top = expand(as_function(e, f + mirror(f), T) * T)
+                ends = [
+                    (c, add(*(as_power(g)[1] for g in factors(m))) / T)
+                    for c, m in map(fixed_factor, terms(top))
+                ]
+                for (c, b), (_, a) in permutations(ends) if len(ends) == 2 else ():
+                    with search.attempt():
+                        yield search.scaled(c, sums.exponential_mixture(s, f, a, b))
             powers = (k for b, k in map(as_power, expand(e).walk()) if b is f and not k.whole)
             for a in (None, *dict.fromkeys(powers)):
                 with search.attempt():

@@ -5,8 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from kernelcheck.core.algebra.expr import Expr, Undefined
-from kernelcheck.core.algebra.work import OutOfWork, TooHard, budget
+from kernelcheck.core.algebra.defined import Need
+from kernelcheck.core.algebra.expr import ZERO, Expr, Undefined
+from kernelcheck.core.algebra.work import OutOfWork, TooHard, TooSlow, budget
 from kernelcheck.core.lowering import NotShownDefined
 from kernelcheck.core.proof import Proof
 from kernelcheck.core.space import Space
@@ -19,8 +20,9 @@ from kernelcheck.prove.tactics import TACTICS
 
 __all__ = ["Attempt", "Obstacle", "prove"]
 
-WORK = 1_500_000
-_FUEL = 6
+WORK = 700_000
+_SHARE = 1 / 16  # Of the work, for any one side condition.
+_FUEL = 7
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,8 @@ def _fault(space: Space, holes: bool) -> NotShownDefined | None:
         space.lower(space.tree, holes, space.facts)
     except NotShownDefined as error:
         return error
+    except TooSlow:
+        return NotShownDefined(space.claim.tree, Need(ZERO, "finite"))
     return None
 
 
@@ -72,7 +76,7 @@ def _deepen(claim: Claim, wanted: Judgement, routes: list[_Route], trail: Trail)
     upcoming = next(waiting, None)
     for fuel in range(_FUEL + 1):
         while upcoming is not None and (upcoming[0] <= fuel or not routes):
-            with suppress(Undefined, TooHard):
+            with suppress(Undefined, TooHard, TooSlow):
                 routes += _routes(upcoming[1], upcoming[0], trail)
             upcoming = next(waiting, None)
         for route in routes:
@@ -87,7 +91,10 @@ def prove(claim: Claim, effort: float = 1.0, wanted: Judgement = PSD) -> Attempt
     """A proof of the claim, or what stood in the way. `effort` scales the work allowed."""
     routes: list[_Route] = []
     trail = Trail()
-    with suppress(OutOfWork, RecursionError, NotShownDefined), budget(WORK * effort):
+    with (
+        suppress(OutOfWork, TooSlow, RecursionError, NotShownDefined),
+        budget(WORK * effort, WORK * effort * _SHARE),
+    ):
         if (attempt := _deepen(claim, wanted, routes, trail)) is not None:
             return attempt
     with suppress(OutOfWork, TooHard, Undefined), budget(WORK):

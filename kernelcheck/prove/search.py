@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from kernelcheck.core.algebra.expr import ONE, Expr, Undefined
-from kernelcheck.core.algebra.work import TooHard, spend
+from kernelcheck.core.algebra.work import TooHard, TooSlow, spend
 from kernelcheck.core.rules import closure
 from kernelcheck.core.theorem import CM, CND, PSD, Judgement, RuleError, Setting, Theorem
 from kernelcheck.prove.screen import Screen
@@ -54,7 +54,7 @@ class Search:
             if error.value is not None and self._open:
                 kernel = next((e for j, e in reversed(self._open) if j.of_kernel), self._open[0][1])
                 self.trail.conditions.append((self.s, kernel, error))
-        except (TooHard, Undefined):
+        except (TooHard, TooSlow, Undefined):
             pass
 
     def find(self, judgement: Judgement, e: Expr) -> Theorem | None:

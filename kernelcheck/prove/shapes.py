@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
+from kernelcheck.core.algebra import samples
 from kernelcheck.core.algebra.calculus import diagonal, mirror, replace
 from kernelcheck.core.algebra.expr import (
+    MINUS_ONE,
     REDUCTIONS,
     RUN,
     TWO,
-    E,
     Expr,
     Symbol,
     Undefined,
     X,
     Y,
     add,
+    apply,
     as_power,
-    exp,
+    coefficient,
     factors,
     mul,
     rebuild,
@@ -28,13 +31,16 @@ from kernelcheck.core.algebra.expr import (
     terms,
 )
 from kernelcheck.core.algebra.expr import VARIABLE as MOVES
+from kernelcheck.core.algebra.identity import plain_angles
 from kernelcheck.core.algebra.interval import POSITIVE
 from kernelcheck.core.algebra.normal import canonical, expand, factor
 from kernelcheck.core.algebra.polynomial import coefficients
 from kernelcheck.core.algebra.work import TooHard, remembered
 from kernelcheck.core.theorem import RuleError, Setting
 
-_MARK = symbol(Symbol("#inner", POSITIVE))
+_MARK = symbol(
+    Symbol("#inner", POSITIVE, draws=(0.3, 0.7, 0.9, 1.3, 2.9, 9.1) * (samples.COUNT // 6))
+)
 
 
 def mixed(e: Expr) -> bool:
@@ -59,7 +65,8 @@ def split_exponentials(e: Expr) -> list[Expr]:
     found: list[Expr] = []
     for f in factors(e):
         base, k = as_power(f)
-        found += [exp(t) for t in spread(k)] if base is E else [f]
+        splits = base.fixed and (base.bounds.positive or base is MINUS_ONE) and not k.fixed
+        found += [base**t for t in spread(k)] if splits else [f]
     return found
 
 
@@ -133,6 +140,10 @@ def inner_kernels(s: Setting, e: Expr) -> list[Expr]:
                     found.append(u)
                 elif s.equal(u, -mirror(u)):
                     found.append(u**2)
+    angles = [node.args[0] for node in e.walk() if node.op in ("sin", "cos") and mixed(node)]
+    for angle in sorted(angles, key=lambda a: abs(coefficient(terms(a)[0])[0]))[:1]:
+        if s.equal(angle, -mirror(angle)):
+            found += [apply("cos", angle), apply("cos", 2 * angle)]
     found.sort(key=lambda u: u.size)
     whole = [used_total(s, e, squared=squared) for squared in (True, False)]
     return [u for u in dict.fromkeys(found + whole) if u is not e and mixed(u)][:14]
@@ -153,6 +164,10 @@ def _solutions(u: Expr, value: Expr) -> Iterator[dict[Expr, Expr]]:
     if rest.op == "pow" and k.fixed and base.op not in ("add", "mul"):
         yield {base: (value / c) ** (1 / k)}
         return
+    if u.op == "cos":
+        yield from islice(_solutions(u.args[0], apply("acos", value)), 1)
+    if u.op == "acos":
+        yield from islice(_solutions(u.args[0], apply("cos", value)), 1)
     flat = expand(u)
     atoms = [as_power(f) for t in terms(flat) for f in factors(t) if not f.fixed]
     atoms.sort(key=lambda pair: not mixed(pair[0]))
@@ -170,19 +185,27 @@ def _only_marked(e: Expr) -> bool:
     return not e.role & (X | Y | MOVES)
 
 
+def _seems_free(e: Expr) -> bool:
+    """The two halves of a sample differ in their points alone."""
+    values, half = samples.values(e), samples.COUNT // 2
+    pairs = zip(values[3:half], values[half + 3 :], strict=False)
+    return not any(abs(a - b) > 1e-5 * (1 + abs(a)) for a, b in pairs)
+
+
 def _eliminated(node: Expr, u: Expr) -> Expr | None:
     """The node in terms of the mark for u, by algebra."""
-    if node.symbols - u.symbols and any(not v.fixed for v in node.symbols - u.symbols):
+    if any(not v.fixed for v in node.symbols - u.symbols):
         return None
     if (ratio := node / u).fixed:
         return ratio * _MARK
-    for _, solution in zip(range(2), _solutions(u, _MARK), strict=False):
+    for solution in islice(_solutions(u, _MARK), 2):
         for form in dict.fromkeys((node, expand(node))):
             with suppress(TooHard, Undefined):
                 if _only_marked(result := replace(form, solution)):
                     return result
-                if result is not form and _only_marked(result := canonical(result)):
-                    return result
+                if result is not form and _seems_free(result):
+                    if _only_marked(result := canonical(plain_angles(result))):
+                        return result
     return None
 
 
@@ -222,4 +245,4 @@ def as_function(e: Expr, u: Expr, t: Expr) -> Expr:
     f = put_in(e, u, _MARK)
     if not _only_marked(f):
         raise RuleError("it is not a function of that alone")
-    return replace(f, {_MARK: t})
+    return replace(plain_angles(f), {_MARK: t})

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, combinations, islice
 
+from kernelcheck.core.algebra.calculus import transform
 from kernelcheck.core.algebra.expr import (
     MINUS_ONE,
     ONE,
@@ -14,6 +15,7 @@ from kernelcheck.core.algebra.expr import (
     E,
     Expr,
     add,
+    apply,
     as_power,
     factors,
     mul,
@@ -134,7 +136,7 @@ def joined_coordinates(search: Search, j: Judgement, e: Expr) -> Iterator[Theore
         if rest is not ZERO:
             with search.attempt():
                 yield search.with_rest(closure.coordinate_sum(s, search.prove(j, body)), e)
-    if j == PSD and e.op == "mul" and not e.role & RUN:
+    if j == PSD and e.op in ("mul", "pow") and not e.role & RUN:
         bodies = [_product_body(f) for f in split_exponentials(e)]
         if all(bodies):
             yield closure.coordinate_product(s, search.psd(mul(*filter(None, bodies))))
@@ -144,8 +146,15 @@ def _product_body(f: Expr) -> Expr | None:
     base, k = as_power(f)
     if base.op == "prod" and k.fixed:
         return base.args[0] ** k
-    merged = merged_sums(k) if base is E else None
+    merged = merged_sums(k) if base.fixed else None
     return base ** merged[0] if merged is not None and merged[2] is ZERO else None
+
+
+def _as_exponential(e: Expr) -> Expr:
+    base, k = as_power(e)
+    if base.fixed or k.fixed or not base.bounds.positive:
+        return e
+    return E ** (k * apply("log", base))
 
 
 def respelled(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
@@ -156,6 +165,7 @@ def respelled(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
         lambda: resolved(s.facts, factor(plain)),
         lambda: resolved(s.facts, expand(plain)),
         lambda: s.space.constrained(plain) if j.of_kernel else plain,
+        lambda: transform(plain, _as_exponential),
     ]
     for form in forms:
         with search.attempt():

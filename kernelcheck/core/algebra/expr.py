@@ -14,7 +14,7 @@ from flint import arb, fmpz
 
 from kernelcheck.core.algebra import interval
 from kernelcheck.core.algebra.interval import Interval
-from kernelcheck.core.algebra.work import TooHard, spend
+from kernelcheck.core.algebra.work import TooHard, remembered, spend
 
 # What an expression depends on. RUN: a coordinate of the run that no reduction binds.
 X, Y, VARIABLE, RUN = 1, 2, 4, 8
@@ -51,11 +51,23 @@ class Expr:
     Make them with the functions of this module.
     """
 
-    __slots__ = ("__weakref__", "_bounds", "args", "key", "op", "role", "size", "symbols", "value")
+    __slots__ = (
+        "__weakref__",
+        "_bounds",
+        "args",
+        "key",
+        "op",
+        "role",
+        "size",
+        "split",
+        "symbols",
+        "value",
+    )
 
     def __init__(self, op: str, args: tuple[Expr, ...], value: Any) -> None:
         self.op, self.args, self.value = op, args, value
         self._bounds: Interval | None = None
+        self.split: tuple[Fraction, Expr] | None = None
         self.size: int = 1 + sum(a.size for a in args)
         self.symbols: frozenset[Expr] = frozenset()
         self.role: int = value.role if op == "symbol" else 0
@@ -217,7 +229,9 @@ def coefficient(e: Expr) -> tuple[Fraction, Expr]:
     if e.op == "num":
         return e.value, ONE
     if e.op == "mul" and e.args[0].op == "num":
-        return e.args[0].value, e.args[1] if len(e.args) == 2 else _node("mul", e.args[1:])
+        if e.split is None:
+            e.split = e.args[0].value, e.args[1] if len(e.args) == 2 else _node("mul", e.args[1:])
+        return e.split
     return ONE.value, e
 
 
@@ -233,11 +247,12 @@ def leads_negative(e: Expr) -> bool:
 
 
 def _scaled(c: Fraction, rest: Expr) -> Expr:
-    if c == 1 or rest is ONE:
+    if c is ONE.value or c == 1 or rest is ONE:
         return rest if c == 1 else lift(c)
     return _node("mul", (lift(c), *factors(rest)))
 
 
+@remembered
 def add(*items: Expr) -> Expr:
     spend(len(items))
     collected: dict[Expr, Fraction] = {}
@@ -249,6 +264,7 @@ def add(*items: Expr) -> Expr:
     return _node("add", tuple(kept)) if len(kept) > 1 else kept[0] if kept else ZERO
 
 
+@remembered
 def mul(*items: Expr) -> Expr:
     spend(len(items))
     c = ONE.value
@@ -256,7 +272,7 @@ def mul(*items: Expr) -> Expr:
     for item in items:
         for factor in factors(item):
             if factor.op == "num":
-                c = c * factor.value
+                c = factor.value if c is ONE.value else c * factor.value
             else:
                 by_base.setdefault(as_power(factor)[0], []).append(factor)
     if c == 0:
@@ -298,6 +314,12 @@ def _number_power(value: Fraction, e: Expr) -> Expr:
         raise Undefined
     if value == 0 and e.bounds.negative:
         raise Undefined
+    if value == -1 and all(
+        c.denominator == 1 and rest.whole for c, rest in map(coefficient, terms(e))
+    ):
+        odd = add(*(rest for c, rest in map(coefficient, terms(e)) if c % 2))
+        if odd is not e:
+            return power(MINUS_ONE, odd)
     if value <= 0:
         return ZERO if value == 0 and e.bounds.positive else _node("pow", (lift(value), e))
     parts = []
@@ -403,6 +425,8 @@ def apply(name: str, *args: Expr) -> Expr:
         gap = (args[0] - a).bounds
         if gap.nonnegative or gap.high <= 0:
             return a if gap.nonnegative == (name == "min") else args[0]
+    if name == "gcd" and ONE in args:
+        return ONE
     if name in ("min", "max", "gcd"):
         return (
             a if args[0] is a and a.bounds.positive else _node(name, tuple(sorted(args, key=hash)))

@@ -8,12 +8,14 @@ from typing import NamedTuple
 from kernelcheck.core.algebra import samples
 from kernelcheck.core.algebra.calculus import replace
 from kernelcheck.core.algebra.expr import (
+    HALF,
     REDUCTIONS,
     RUN,
     ZERO,
     Expr,
     Symbol,
     add,
+    as_power,
     factors,
     symbol,
     terms,
@@ -41,7 +43,17 @@ Facts = frozenset[Fact]
 
 
 def assuming(facts: Facts, value: Expr, strict: bool) -> Facts:
-    return facts | {Fact(value, strict, local=bool(value.role & RUN))}
+    """The facts and value >= 0, or > 0; with its square too, where that loses a root."""
+    found = [value]
+    for term in terms(value):
+        roots = (f for f in factors(term) if f.op == "abs" or as_power(f)[1] is HALF)
+        if any(roots) and len(terms(value)) <= 2:
+            rest = value - term
+            if term.bounds.high <= 0:
+                found.append(rest**2 - term**2)
+            elif rest.bounds.high <= 0:
+                found.append(term**2 - rest**2)
+    return facts | {Fact(v, strict, local=bool(v.role & RUN)) for v in found}
 
 
 def inside_reduction(facts: Facts) -> Facts:

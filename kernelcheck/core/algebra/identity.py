@@ -5,13 +5,18 @@ from __future__ import annotations
 from kernelcheck.core.algebra import samples
 from kernelcheck.core.algebra.calculus import replace, transform
 from kernelcheck.core.algebra.expr import (
+    HALF,
+    ONE,
     PI,
     ZERO,
+    E,
     Expr,
     Undefined,
     add,
     apply,
     as_power,
+    coefficient,
+    exp,
     factors,
     mul,
     rebuild,
@@ -88,14 +93,34 @@ def _fewer_functions(e: Expr) -> Expr:
             return PI / 2 - apply("asin", a)
         case "asinh":
             return apply("log", a + sqrt(1 + a**2))
-        case "sin" | "cos" if a.op in ("asin", "acos"):
-            return a.args[0] if a.op[1:] == e.op else sqrt(1 - a.args[0] ** 2)
+        case "abs" if a.op in ("sin", "cos"):
+            return sqrt(expand(a**2))
+        case "pow" if a is not E and a.bounds.positive and not a.fixed and not b.fixed:
+            return exp(b * apply("log", a))
     return e
 
 
+def _without_angle(e: Expr) -> Expr:
+    if e.op not in ("sin", "cos"):
+        return e
+    times, angle = coefficient(e.args[0])
+    if angle.op not in ("asin", "acos") or not 0 < times <= 40:
+        return e
+    t = angle.args[0]
+    cos, sin = (t, sqrt(1 - t**2)) if angle.op == "acos" else (sqrt(1 - t**2), t)
+    if angle.op == "acos" and times.denominator == 2:
+        times, cos, sin = 2 * times, sqrt((1 + t) / 2), sqrt((1 - t) / 2)
+    if times.denominator != 1:
+        return e
+    below, current = (ONE, cos) if e.op == "cos" else (ZERO, sin)
+    for _ in range(int(times) - 1):
+        below, current = current, expand(2 * cos * current - below)
+    return current
+
+
 def plain_angles(e: Expr) -> Expr:
-    """sin(acos(t)) and its like, without the angle."""
-    return transform(e, lambda n: _fewer_functions(n) if n.op in ("sin", "cos") else n)
+    """sin(acos(t)), cos(3*acos(t)) and their like, without the angle."""
+    return transform(e, _without_angle)
 
 
 def _by_normal_form(facts: Facts, a: Expr, b: Expr, splits: int) -> bool:
@@ -150,6 +175,10 @@ def _solved(zero: Expr) -> dict[Expr, Expr]:
         line = coefficients(expand(base), atom) if atom.op in ("symbol", "sum") else None
         if line is not None and len(line) == 2 and (line[1] ** 2).bounds.positive:
             return {atom: -line[0] / line[1]}
+    for term in terms(base):
+        c, root = coefficient(term)
+        if as_power(root)[1] is HALF and root is not base:
+            return {root.args[0]: ((base - term) / c) ** 2}
     return {base: ZERO}
 
 

@@ -44,6 +44,10 @@ def _is_count(e: Expr) -> bool:
     return e.op == "num" and e.whole and bool(e.value > 0)
 
 
+def _is_natural(e: Expr) -> bool:
+    return e.whole and e.bounds.nonnegative
+
+
 def times(a: Expr, b: Expr) -> Expr:
     """The product of two expanded expressions, expanded."""
     if len(terms(a)) * len(terms(b)) > _TERMS:
@@ -113,10 +117,10 @@ def _product_to_sum(f: Expr, g: Expr) -> Expr:
 def _wave(name: str, angle: Expr) -> Expr:
     angle = canonical(angle)
     phase = next((t for t in terms(angle) if coefficient(t)[1] is PI), ZERO)
-    if phase is not ZERO and angle is not phase and (2 * phase / PI).whole:
+    if phase is not ZERO and angle is not phase and coefficient(apply("sin", phase))[1].op != "sin":
         rest, other = angle - phase, "cos" if name == "sin" else "sin"
         turned = apply("sin", phase) * (1 if name == "sin" else -1)
-        return apply("cos", phase) * _wave(name, rest) + turned * _wave(other, rest)
+        return times(apply("cos", phase), _wave(name, rest)) + times(turned, _wave(other, rest))
     if name == "cos" and any(f.op == "abs" for f in factors(angle)):
         signed = mul(*(f.args[0] if f.op == "abs" else f for f in factors(angle)))
         return _wave(name, signed)
@@ -259,7 +263,7 @@ def _sum_of_monomial(m: Expr, count: Expr) -> Expr:
 
 def _product_of_factor(f: Expr, count: Expr) -> Expr:
     base, k = as_power(f)
-    if not base.role & RUN and k.role & RUN and base.bounds.positive:
+    if not base.role & RUN and k.role & RUN and (base.bounds.positive or _is_natural(k)):
         return power(base, expand(reduce("sum", k, count)))
     if base.role & RUN and k.op == "num":
         return power(reduce("prod", base, count), k)

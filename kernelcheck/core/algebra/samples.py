@@ -37,6 +37,9 @@ def _float(value: End) -> float:
 def draw(span: Interval, whole: bool, source: random.Random) -> float:
     low, high = _float(span.low), _float(span.high)
     size = math.exp(source.uniform(-2, 1.5))
+    closed = [end for end, is_open in ((low, span.low_open), (high, span.high_open)) if not is_open]
+    if closed and source.random() < 0.2:
+        return source.choice(closed)
     if span.finite:
         value = low + (min(high, low + 6) - low if whole else high - low) * source.random()
     elif span.low == -math.inf and span.high == math.inf:

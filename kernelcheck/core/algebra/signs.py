@@ -7,6 +7,8 @@ how many of the costly steps may be nested, and so decides the answer alone: no 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fractions import Fraction
+from math import lcm
 
 from kernelcheck.core.algebra import elimination, samples
 from kernelcheck.core.algebra.calculus import replace
@@ -41,7 +43,7 @@ from kernelcheck.core.algebra.facts import (
     usable,
 )
 from kernelcheck.core.algebra.normal import expand, factor, together
-from kernelcheck.core.algebra.work import TooHard, remembered
+from kernelcheck.core.algebra.work import TooHard, patiently, remembered
 
 DEPTH = 5
 _SIGN_OF_ARGUMENT = frozenset({"sinh", "tanh", "asin", "atan", "asinh", "atanh", "erf"})
@@ -56,7 +58,7 @@ def holds(facts: Facts, e: Expr, strict: bool = False, depth: int = DEPTH) -> bo
         return True
     if e.bounds.negative or (strict and e.bounds.high <= 0):
         return False
-    return _search(relevant(facts, e.symbols), e, strict, depth)
+    return patiently(_search, relevant(facts, e.symbols), e, strict, depth)
 
 
 def nonzero(facts: Facts, e: Expr, depth: int = DEPTH) -> bool:
@@ -69,7 +71,7 @@ def nonzero(facts: Facts, e: Expr, depth: int = DEPTH) -> bool:
 
 @remembered
 def _search(facts: Facts, e: Expr, strict: bool, depth: int) -> bool:
-    if any(v < -1e-6 for v in samples.relative(e, usable(facts))):
+    if any(v < -1e-6 or (strict and v == 0) for v in samples.relative(e, usable(facts))):
         return False
     steps = (_by_facts, _by_shape, _by_normal_form, _by_cases, _by_sums, _by_variables)
     for step in steps if depth > 0 else steps[:2]:
@@ -230,6 +232,11 @@ def _with_free_atoms(facts: Facts, e: Expr, atoms: list[Expr], strict: bool, dep
             ranges.add(Fact(PI - free, local=True))
         elif atom.op in ("asin", "atan"):
             ranges |= {Fact(PI / 2 + s * free, atom.op == "atan", local=True) for s in (1, -1)}
+        elif atom.op == "floor":
+            a = replace(atom.args[0], new)
+            q = lcm(*(coefficient(t)[0].denominator for t in terms(a)))
+            slack = Fraction(q - 1, q) if (q * a).whole else Fraction(1)
+            ranges |= {Fact(a - free, local=True), Fact(free + slack - a, local=True)}
         elif atom.op == "pow" and atom.args[0] is E:
             ranges.add(Fact(free - 1 - replace(atom.args[1], new), local=True))
     return holds(substituted(facts, new) | ranges, replace(e, new), strict, depth - 1)

@@ -17,21 +17,46 @@ class TooHard(ArithmeticError):
     """One expression grew past a fixed size. Other routes may still work."""
 
 
+class TooSlow(Exception):
+    """One side condition took more than its share. Nothing is concluded from that."""
+
+
 class OutOfWork(Exception):
     """The whole budget is spent."""
 
 
 class _Meter(threading.local):
     left: float = inf
+    share: float = inf
+    mark: float | None = None  # What may be left when the present question must stop.
 
 
 _METER = _Meter()
+_SLOW: set[Any] = set()
 
 
 def spend(units: int) -> None:
     _METER.left -= units
     if _METER.left < 0:
         raise OutOfWork
+    if _METER.mark is not None and _METER.left < _METER.mark:
+        raise TooSlow
+
+
+def patiently(function: Callable[..., bool], *args: Any) -> bool:
+    """Ask a question, within the share of work that one question may take."""
+    if _METER.mark is not None or _METER.share == inf:
+        return function(*args)
+    if args in _SLOW:
+        raise TooSlow
+    _METER.mark = _METER.left - _METER.share
+    try:
+        return function(*args)
+    except TooSlow:
+        _SLOW.add(args)
+        raise
+    finally:
+        _METER.mark = None
 
 
 def remembered(function: _F) -> _F:
@@ -42,12 +67,14 @@ def remembered(function: _F) -> _F:
 
 
 @contextmanager
-def budget(units: float) -> Iterator[None]:
+def budget(units: float, share: float = inf) -> Iterator[None]:
     """Allow this much work. Caches start empty, so that earlier calls cannot change the count."""
     for cache in _CACHES:
         cache.cache_clear()
-    outer, _METER.left = _METER.left, units
+    _SLOW.clear()
+    outer = _METER.left, _METER.share
+    _METER.left, _METER.share = units, share
     try:
         yield
     finally:
-        _METER.left = outer
+        _METER.left, _METER.share = outer

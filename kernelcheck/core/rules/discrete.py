@@ -7,11 +7,8 @@ from math import prod
 
 from kernelcheck.core.algebra.calculus import mirror, replace
 from kernelcheck.core.algebra.expr import ONE, REDUCTIONS, ZERO, Expr, add, apply, where
-from kernelcheck.core.algebra.facts import stand_in
-from kernelcheck.core.algebra.interval import UNIT
-from kernelcheck.core.algebra.normal import expand
 from kernelcheck.core.rules.features import require_psd_matrix
-from kernelcheck.core.space import W
+from kernelcheck.core.rules.line import require_cosine_polynomial
 from kernelcheck.core.theorem import CND, PSD, Conclusion, Setting, require, rule
 
 _POINTS = 64
@@ -58,11 +55,7 @@ def autoregression(s: Setting, f: Expr, q: Expr) -> Conclusion:
 def banded(s: Setting, f: Expr, band: tuple[Expr, ...]) -> Conclusion:
     gap = _integer_gap(s, f)
     s.constants(*band)
-    below, chebyshev, symbol = W, ONE, -band[0]
-    for c in band:
-        symbol += 2 * c * chebyshev
-        below, chebyshev = chebyshev, expand(2 * W * chebyshev - below)
-    s.need(replace(symbol, {W: stand_in(W, UNIT)}))
+    require_cosine_polynomial(s, band)
     return Conclusion(
         PSD, add(*(c * where(apply("abs", gap - k), ZERO, ONE) for k, c in enumerate(band)))
     )

@@ -125,7 +125,9 @@ def anchored(s: Setting, premise: Theorem, point: tuple[Expr, ...]) -> Conclusio
 
 @rule("the covariance of a derivative, ∂²k/∂xᵢ∂yᵢ", "Rasmussen and Williams (2006), §9.4")
 def differentiated(s: Setting, premise: Theorem, c: Expr) -> Conclusion:
-    k, part = premise.says("PSD"), s.space.part_of(c)
+    """Differences have weights that sum to 0, so minus a CND kernel will do."""
+    k = premise.says("PSD", "CND") * (1 if premise.judgement == PSD else -1)
+    part = s.space.part_of(c)
     require(
         part.kind == "interval" and not c.role & RUN, "the coordinate must range over an interval"
     )

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 from kernelcheck.core.algebra import defined
 from kernelcheck.core.algebra.calculus import coordinates, diff, mirror, replace
-from kernelcheck.core.algebra.expr import ONE, ZERO, Expr, add, apply
+from kernelcheck.core.algebra.expr import ONE, RUN, ZERO, Expr, add, apply
 from kernelcheck.core.algebra.facts import Facts, stand_in
-from kernelcheck.core.algebra.interval import Interval
+from kernelcheck.core.algebra.interval import UNIT, Interval
 from kernelcheck.core.algebra.normal import expand
 from kernelcheck.core.algebra.polynomial import coefficients
 from kernelcheck.core.algebra.signs import DEPTH, holds
+from kernelcheck.core.rules.sources import BCR
 from kernelcheck.core.space import U, W
 from kernelcheck.core.theorem import (
     CND,
@@ -115,3 +117,56 @@ def cosine_series(s: Setting, f: Expr, length: Expr, p: Expr) -> Conclusion:
     s.need(length - gap)
     require_cosine_series(s, p)
     return Conclusion(PSD, replace(expand(p), {U: gap / length}))
+
+
+def _integral(e: Expr, c: Expr, low: Expr, high: Expr) -> Expr:
+    values = coefficients(expand(e), c)
+    if values is None:
+        raise RuleError("the kernel must be a polynomial on each side of the diagonal")
+    return add(*(a * (high ** (k + 1) - low ** (k + 1)) / (k + 1) for k, a in enumerate(values)))
+
+
+@rule("a CND kernel, anchored at the uniform distribution on the interval", f"{BCR}, chapter 3, §2")
+def centred(s: Setting, c: Expr, p: Expr, premise: Theorem) -> Conclusion:
+    """The CND kernel is the polynomial p(x, y) for x <= y."""
+    part, other = s.space.part_of(c), mirror(c)
+    low, high = part.low, part.high
+    if part.kind != "interval" or low is None or high is None or c.role & RUN:
+        raise RuleError("the coordinate must range over a bounded interval")
+    s.need(high - low, True)
+    psi, p = premise.says("CND"), expand(p)
+    require(set(coordinates(p)) <= {c, other} and s.is_total(p), "p must be defined at every pair")
+    require(s.is_total(psi, premise.known) and s.equal(psi, in_order(p, c)), "ψ is not p")
+    mean = (_integral(p, other, c, high) + _integral(mirror(p), other, low, c)) / (high - low)
+    return Conclusion(PSD, mean + mirror(mean) - psi - _integral(mean, c, low, high) / (high - low))
+
+
+@rule(
+    "a spline with equally spaced knots whose Fourier transform, a polynomial in a cosine over a "
+    "power of the frequency, is >= 0",
+    "Schoenberg (1946), Contributions to the problem of approximation of equidistant data",
+)
+def spline(s: Setting, f: Expr, degree: int, weights: tuple[Expr, ...]) -> Conclusion:
+    """Σ cⱼ·max(j − |f(x) − f(y)|, 0)**degree over j = 1, 2, …, with an odd degree.
+
+    Its derivative of order degree + 1 is a sum of point masses at the knots, if the odd ones below
+    the last vanish at 0.
+    """
+    require(degree % 2 == 1 and 0 < degree < 20, "the degree must be odd")
+    gap, knots = apply("abs", f - s.feature(f)), list(enumerate(weights, 1))
+    s.constants(*weights)
+    for k in range(2, degree, 2):
+        require(s.equal(add(*(c * j**k for j, c in knots)), ZERO), "it is not smooth at 0")
+    require_cosine_polynomial(
+        s, [(-1) ** (degree // 2) * c for c in (add(*weights), *(-c / 2 for c in weights))]
+    )
+    return Conclusion(PSD, add(*(c * apply("max", j - gap, ZERO) ** degree for j, c in knots)))
+
+
+def require_cosine_polynomial(s: Setting, c: Sequence[Expr]) -> None:
+    """c₀ + 2·Σ cₖ·cos(kθ) >= 0, as a polynomial in cos θ."""
+    below, chebyshev, total = W, ONE, -c[0]
+    for weight in c:
+        total += 2 * weight * chebyshev
+        below, chebyshev = chebyshev, expand(2 * W * chebyshev - below)
+    s.need(replace(total, {W: stand_in(W, UNIT)}))

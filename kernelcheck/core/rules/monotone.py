@@ -37,6 +37,11 @@ ABSOLUTELY_MONOTONE: dict[str, tuple[Judgement, Expr]] = {
     "sinh": (AM, apply("sinh", T)),
     "cosh": (AM, apply("cosh", T)),
     "cosh of a root": (AM, apply("cosh", _R)),
+    **{
+        f"{wave}h {sign} {wave}": (AM, apply(f"{wave}h", T) + int(f"{sign}1") * apply(wave, T))
+        for wave in ("sin", "cos")
+        for sign in "+-"
+    },
     "tan": (AM_UNIT, apply("tan", PI * U / 2)),
     "sec": (AM_UNIT, 1 / apply("cos", PI * U / 2)),
     "r/sin": (AM_UNIT, PI * U / apply("sin", PI * U)),

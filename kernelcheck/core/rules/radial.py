@@ -32,6 +32,10 @@ from kernelcheck.core.theorem import (
 # name: (the dimension up to which it is valid, the profile). Each is a function convolved with itself.
 SELF_CONVOLUTIONS = {
     "line": (1, (1 - U) * apply("cos", PI * U) + apply("sin", PI * U) / PI),
+    "raised line": (
+        1,
+        (2 + apply("cos", 2 * PI * U)) * (1 - U) / 3 + apply("sin", 2 * PI * U) / (2 * PI),
+    ),
     "space": (
         3,
         (1 - U) * apply("sin", 2 * PI * U) / (2 * PI * U)
@@ -157,7 +161,7 @@ def montee(s: Setting, f: Expr, premise: Theorem) -> Conclusion:
 
 
 @rule(
-    "a wave's first arch, convolved with itself",
+    "one arch of a wave, or of its square, convolved with itself",
     "Bohman (1960); Gneiting (2002), Compactly supported correlation functions",
 )
 def bohman(s: Setting, name: str, n: Expr) -> Conclusion:

@@ -42,13 +42,23 @@ def gegenbauer(s: Setting, block: int, degree: int) -> Conclusion:
 )
 def mean_chord(s: Setting, block: int, a: Expr) -> Conclusion:
     part = _sphere(s, block)
+    return Conclusion(PSD, _mean_chord(s, a, part.size - 1) - (2 - 2 * part.dot) ** (a / 2))
+
+
+@rule(
+    "a chord of the circle, to a power <= 2, lies below its mean by a PSD kernel", SCHOENBERG_1942
+)
+def mean_sine(s: Setting, f: Expr, a: Expr) -> Conclusion:
+    chord = 2 * apply("abs", apply("sin", f - s.feature(f)))
+    return Conclusion(PSD, _mean_chord(s, a, ONE) - chord**a)
+
+
+def _mean_chord(s: Setting, a: Expr, n: Expr) -> Expr:
     s.constants(a)
     s.need(a, True)
     s.need(2 - a)
-    n = part.size - 1
     mean = TWO ** (a + n - 1) * apply("gamma", (n + 1) / 2) * apply("gamma", (a + n) / 2)
-    mean /= sqrt(PI) * apply("gamma", n + a / 2)
-    return Conclusion(PSD, mean - (2 - 2 * part.dot) ** (a / 2))
+    return mean / (sqrt(PI) * apply("gamma", n + a / 2))
 
 
 @rule(

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from kernelcheck.core.algebra.calculus import diff, replace
-from kernelcheck.core.algebra.expr import ZERO, Expr, apply
+from kernelcheck.core.algebra.expr import ZERO, Expr, apply, exp
 from kernelcheck.core.rules.profiles import (
     at_zero,
     evaluate,
     require_profile,
     require_slope,
 )
-from kernelcheck.core.rules.sources import BCR
+from kernelcheck.core.rules.sources import ARONSZAJN, BCR
 from kernelcheck.core.space import T
 from kernelcheck.core.theorem import (
     CND,
@@ -78,3 +78,26 @@ def fading_at_the_edge(s: Setting, h: Expr, profile: Theorem, f: Expr) -> Conclu
     require_profile(s, h, T)
     require(s.equal(at_zero(s, h**2 * replace(g, {T: 2 * T}), T), ZERO), "it does not fall to 0")
     return Conclusion(PSD, replace(h, {T: f}) * replace(h, {T: at_y}) * replace(g, {T: f + at_y}))
+
+
+@rule(
+    "g(a + b) − g(a) − g(b) + g(0) for a, b >= 0, where g″ is completely monotone",
+    f"{BCR}, chapter 4, §4",
+)
+def hankel_from_zero(s: Setting, g: Expr, curvature: Theorem, f: Expr) -> Conclusion:
+    """The kernel of `hankel`, anchored at 0, which need not be a value of f."""
+    require_profile(s, g, T, curvature.known)
+    require_slope(s, diff(g, T), curvature.says("CM"), T, curvature.known)
+    at_y = s.feature(f)
+    s.need(f)
+    both, here, there = (evaluate(s, g, T, v, s.holds(f, True)) for v in (f + at_y, f, at_y))
+    return Conclusion(PSD, both - here - there + at_zero(s, g, T))
+
+
+@rule("the integral of exp(θ·f(x))·exp(θ·f(y)) over θ from a to b", ARONSZAJN)
+def exponential_mixture(s: Setting, f: Expr, a: Expr, b: Expr) -> Conclusion:
+    total = f + s.feature(f)
+    s.constants(a, b)
+    s.need(b - a)
+    require(s.holes and s.space.sparse(s.facts, total), "the quotient is 0/0 where the sum is 0")
+    return Conclusion(PSD, (exp(b * total) - exp(a * total)) / total)
