@@ -5,16 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kernelcheck.errors import KernelcheckError
 from kernelcheck.io.specs import KernelSpec, Spec
 from kernelcheck.numeric.progress import progress
-from kernelcheck.report.experiments import Outcome, run
 from kernelcheck.report.facts import Finding, examine
 from kernelcheck.report.kernels import Checked
 from kernelcheck.verdict.checker import check
 from kernelcheck.version import __version__
+
+if TYPE_CHECKING:
+    from kernelcheck.report.experiments import Outcome
 
 VERSION = 1
 
@@ -87,6 +89,8 @@ def build(spec: Spec, commands: list[str], seed: int = 0, timeout: float | None 
             report.facts.append(examine(fact))
             advance()
         for experiment in spec.experiments:
+            from kernelcheck.report.experiments import run  # The solvers take seconds to load.
+
             report.experiments.append(run(experiment))
             advance()
     return report
