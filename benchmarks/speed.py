@@ -21,11 +21,11 @@ HEADINGS = (
 )
 
 
-def timed(call, budget=2.0, least=3):
-    """The best time of several runs, and the answer."""
+def timed(call, budget=2.0, patience=8.0):
+    """The best time and the answer. Runs fill `budget` seconds, or `patience` up to the third."""
     time.sleep(0.3)  # The threads of BLAS spin for a while after the call before.
     times = []
-    while len(times) < least or (sum(times) < budget and len(times) < 40):
+    while not times or (sum(times) < (budget if times[2:] else patience) and len(times) < 40):
         answer = None
         start = time.perf_counter()
         answer = call()
@@ -45,10 +45,9 @@ def allocated(call):
 def measure(row):
     small, full = row.calls(row.size // 10), row.calls(row.size)
     small.ours()
-    small_seconds, _ = timed(small.ours, budget=0.5, least=1)
-    if row.peer:
-        full.ours()
-    seconds, answer = timed(full.ours, least=3 if row.peer else 1)
+    small_seconds, _ = timed(small.ours, budget=0.5, patience=1.0)
+    held = allocated(full.ours)  # This run also warms it.
+    seconds, answer = timed(full.ours)
     if row.peer:
         peer_seconds, peer_answer = timed(full.peer)
         ratio = peer_seconds / seconds
@@ -60,7 +59,7 @@ def measure(row):
         measured, goal, met = f"{peak:.2f} GB", f"under {row.goal} GB", peak < row.goal
         accuracy = full.accuracy(answer)
     floor = f"{timed(full.floor, budget=0.5)[0] / seconds:.0%}" if full.floor else ""
-    growth = seconds / small_seconds, allocated(full.ours) / allocated(small.ours)
+    growth = seconds / small_seconds, held / allocated(small.ours)
     return [
         *(row.title, str(row.size), f"{seconds:.3g}", row.peer or "", measured, goal),
         *("yes" if met else "NO", floor, *(f"{g:.0f}×" for g in growth), accuracy),

@@ -6,10 +6,8 @@ which valid Gram matrices fail, and a singular K just gives F fewer columns.
 
 from __future__ import annotations
 
-import threading
 import warnings
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +17,7 @@ from scipy import linalg
 from kernelcheck.errors import KernelcheckError
 from kernelcheck.methods.margin import Problem, Solution, warn_if_unsolved
 from kernelcheck.numeric.rows import Array
+from kernelcheck.numeric.runner import interruptibly
 
 MOST_ROWS = 4000
 
@@ -57,8 +56,9 @@ class Factored:
             packed, order, rank, _ = linalg.lapack.dpstrf(centred, tol=rounding, lower=True)
             factor, pivots = np.tril(packed[:, :rank])[np.argsort(order)], order[:rank] - 1
         if np.abs(centred - factor @ factor.T).max() > 1e4 * rounding:
+            lowest = linalg.eigvalsh(centred)[0]
             raise KernelcheckError(
-                f"The Gram matrix is indefinite, with the eigenvalue {linalg.eigvalsh(centred)[0]:.6g}, "
+                f"The Gram matrix is indefinite, with the eigenvalue {lowest:.6g}, "
                 "so neither problem is convex. The kernel is at fault. Choose a proved one, or use "
                 'solver="smo" with allow_indefinite=True for a local solution.'
             )
@@ -107,24 +107,16 @@ def _best(
 
 
 def _run(program: Any) -> str:
-    """The status. The solver has its own thread, so that Ctrl-C need not wait for it."""
+    """The status, which is a string for a solver's failure too."""
     import cvxpy as cp
-
-    done: Future[str] = Future()
-
-    def solve() -> None:
-        try:
-            program.solve(solver=cp.CLARABEL, accept_unknown=True, **_SETTINGS)
-            done.set_result(str(program.status))
-        except cp.SolverError:
-            done.set_result(str(cp.SOLVER_ERROR))
-        except BaseException as error:
-            done.set_exception(error)
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
-        threading.Thread(target=solve, daemon=True).start()
-        return done.result()
+        try:
+            interruptibly(lambda: program.solve(cp.CLARABEL, accept_unknown=True, **_SETTINGS))
+        except cp.SolverError:
+            return str(cp.SOLVER_ERROR)
+    return str(program.status)
 
 
 def _usable(*values: Any) -> bool:
@@ -149,7 +141,7 @@ def _primal(problem: Problem, gram: Factored, unit: float) -> Solution | str:
         triangle = gram.factor[gram.pivots]
         coef[gram.pivots] = linalg.solve_triangular(triangle, w.value, lower=True, trans="T")
     coef = stretch / gram.scale * (coef - problem.intercept * coef.mean())
-    # A margin missed by the solver's tolerance costs C, which may dwarf ½‖f‖². Stretching f cures it.
+    # A margin missed by a hair costs C, which may dwarf ½‖f‖². Stretching f by a hair cures it.
     values = gram.matrix @ coef
     factors = 1 + np.append(0, np.logspace(-15, -5, 21))
     coef *= min(factors, key=lambda t: problem.primal(t * coef, t * values))

@@ -117,7 +117,7 @@ def svm_duality(
         relative_gap=share,
         match=bool(share <= _SAME_OBJECTIVE and distance <= tolerance),
         distance=distance,
-        rkhs_distance=float(np.sqrt(max((first.coef - second.coef) @ apart, 0))),
+        rkhs_distance=float(np.sqrt(max(float((first.coef - second.coef) @ apart), 0))),
         kkt={
             "stationarity": float(np.abs(apart).max()),
             "balance": float(abs(second.beta.sum())) if fit_intercept else 0.0,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -64,8 +65,7 @@ class KernelEstimator(BaseEstimator):  # type: ignore[misc]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params: dict[str, Any] = super().get_params(deep=False)
-        if deep:
-            values = getattr(self.kernel, "values", {})
+        if deep and isinstance(values := getattr(self.kernel, "values", None), Mapping):
             params |= {_NESTED + key: float(value) for key, value in values.items()}
         return params
 

@@ -25,14 +25,18 @@ class FormulaKernel(Formula):
     def __str__(self) -> str:
         return self.source.formula
 
+    @property
+    def _is_one_of_a_family(self) -> bool:
+        """One proof for all parameter values then serves a whole grid search."""
+        return bool(self.source.values) and not self.template.unconditioned
+
     def standing(self) -> Standing:
-        # One proof for all parameter values serves a whole grid search.
-        if self.source.values and _is_proved(self.template):
+        if self._is_one_of_a_family and _is_proved(self.template):
             return Standing("proved")
         return _standing(self.claim)
 
     def has(self, name: str) -> str:
-        if self.source.values and _property(self.template, name) == "proved":
+        if self._is_one_of_a_family and _property(self.template, name) == "proved":
             return "proved"
         return _property(self.claim, name)
 

@@ -142,9 +142,9 @@ def warn_if_unsolved(solution: Solution, problem: Problem, size: float, toleranc
     """`size` is the largest value of the kernel."""
     if solution.relative_gap > tolerance:
         warnings.warn(
-            f"The SVM stopped with a relative duality gap of {solution.relative_gap:.1g}. The likely "
-            f"cause is scale: kernel values reach {size:.3g} and C reaches {problem.costs.max():.3g}. "
-            "Standardise the columns, or lower C.",
+            f"The SVM stopped with a relative duality gap of {solution.relative_gap:.1g}. "
+            f"The likely cause is scale: kernel values reach {size:.3g} and C reaches "
+            f"{problem.costs.max():.3g}. Standardise the columns, or lower C.",
             KernelcheckWarning,
             stacklevel=4,
         )

@@ -176,7 +176,8 @@ def _exact(
         largest = max(largest, size)
     diagonal = kernel.diagonal(rows)
     own = np.array([diagonal[splits.observed].sum(), diagonal[~splits.observed].sum()])
-    return *splits.estimates(sums[0], sums[1], sums[2, 0], own), ROUNDING * largest
+    unbiased, biased = splits.estimates(sums[0], sums[1], sums[2, 0], own)
+    return unbiased, biased, ROUNDING * largest
 
 
 def _strip_sums(shared: tuple[Gram, list[Any]], strip: Strip) -> tuple[Array, float]:

@@ -17,6 +17,7 @@ from scipy import linalg
 from kernelcheck.errors import KernelcheckError, KernelcheckWarning
 from kernelcheck.methods.protocol import DataKernel
 from kernelcheck.numeric.rows import Array, Rows, spans
+from kernelcheck.numeric.runner import interruptibly
 from kernelcheck.numeric.tiles import gram_of
 
 _EPS = float(np.finfo(float).eps)
@@ -73,7 +74,7 @@ def solve(task: Regression, alphas: list[float], choosing: bool, client: Any) ->
         except linalg.LinAlgError:
             matrix = _system(task, client)[0]
     if solution is None:
-        values, vectors = linalg.eigh(matrix.T, overwrite_a=True, check_finite=False, driver="evd")
+        values, vectors = interruptibly(lambda: np.linalg.eigh(matrix))
         _require_definite(task, values, noise)
         vectors = task.project(vectors)
         if choosing:
@@ -144,7 +145,7 @@ def _pseudo_solve(
             f"At alpha = {alpha:g} the system is singular to working precision: "
             f"{np.sum(~kept)} of its {len(kept)} eigenvalues are below the rounding error of "
             f"{noise:.1g}. Low rank, close points or large values cause this, and it does not make "
-            f"the kernel invalid. The fit is by least squares; alpha = {100 * noise:.1g} avoids it.",
+            f"the kernel invalid. The fit is by least squares. Try alpha = {100 * noise:.1g}.",
             KernelcheckWarning,
             stacklevel=4,
         )

@@ -48,7 +48,7 @@ def conjugate_gradients(
             if (curvature[going] <= 0).any():
                 raise KernelcheckError(
                     "Conjugate gradients met a direction of negative curvature: the kernel is "
-                    "indefinite, or alpha is lost in rounding. Use a proved kernel or a larger alpha."
+                    "indefinite, or alpha is lost in rounding. Use a proved kernel or raise alpha."
                 )
             step = going * size / np.where(going, curvature, 1)
             solution += step * direction
@@ -85,7 +85,8 @@ def on_all_rows(task: Regression, alpha: float, seed: int, client: Any) -> Fit:
         return task.project(task.roots * image) + alpha * v
 
     def inverse(v: Array) -> Array:
-        return v + vectors @ (shrink[:, None] * (vectors.T @ v))
+        corrected: Array = v + vectors @ (shrink[:, None] * (vectors.T @ v))
+        return corrected
 
     right = task.roots * task.centred_targets
     coef = task.roots * task.project(conjugate_gradients(times, inverse, right, 1e-10))

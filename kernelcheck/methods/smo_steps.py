@@ -31,7 +31,7 @@ def steps(
     intercept: bool,
     tolerance: float,
     pause_at: int,
-) -> int:
+) -> Any:
     """Improve β and its slopes y − Kβ in place. Returns CONVERGED, PAUSED, or a row that it needs.
 
     `state` holds the number of steps so far, and how many entries of `active` are candidates. The

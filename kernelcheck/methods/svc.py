@@ -94,7 +94,7 @@ class SVC(ClassifierMixin, KernelEstimator):  # type: ignore[misc]
         given, classes = self.class_weight, self.classes_.tolist()
         if isinstance(given, str) and given == "balanced":
             totals = np.bincount(labels, weights, len(classes))
-            return totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
+            return float(totals[totals > 0].mean()) / np.where(totals > 0, totals, np.inf)
         if given is not None and not isinstance(given, Mapping):
             raise KernelcheckError(f"class_weight is a dict or 'balanced', not {given!r}.")
         given = given or {}

@@ -68,7 +68,7 @@ class Exact:
         return any(evaluator.limits_taken for evaluator in self._evaluators.values())
 
     def _exactly(self, point: Sequence[float]) -> list[Any]:
-        """Rationals. A point that is within rounding of a sphere or simplex is put exactly on it."""
+        """Rationals. A point within rounding of a sphere or simplex is put exactly on it."""
         rest, exact = [Fraction(t) for t in point], []
         for block in self.domain.blocks:
             part, rest = rest[: block.size], rest[block.size :]

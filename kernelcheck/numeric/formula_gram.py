@@ -86,7 +86,8 @@ class FormulaGram(Gram):
         if np.sum(over > self.allowed) / _SAMPLE * entries > _AFFORDABLE_REDOS:
             outcome = "most of its digits, so many entries are computed slowly in ball arithmetic"
         elif self.allowed * UNIT > 4 * _WORTH_A_WARNING * self.largest:
-            outcome = f"digits: entries may be off by {self.allowed * UNIT / self.largest:.0e} of the largest"
+            share = self.allowed * UNIT / self.largest
+            outcome = f"digits: entries may be off by {share:.0e} of the largest"
         else:
             return
         warnings.warn(

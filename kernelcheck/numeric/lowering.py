@@ -228,7 +228,7 @@ class _Lowering:
         return self.make("list", *items) if items[1:] else items[0]
 
     def great_circle(self, cosine: Node) -> Term | None:
-        """acos(u·v) on a sphere is 2 atan(|u − v| / |u + v|), which keeps its digits near 0 and π."""
+        """acos(u·v) on a sphere is 2 atan(|u − v| / |u + v|), which is accurate near 0 and π."""
         if cosine.op != "dot":
             return None
         u, v = map(self.term, cosine.args)

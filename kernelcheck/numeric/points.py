@@ -27,7 +27,7 @@ def as_numbers(data: Any, name: str) -> Array:
     if hasattr(data, "toarray"):
         data = data.toarray()
     if np.ma.isMaskedArray(data):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         given = np.asarray(data)
     except ValueError:
@@ -98,7 +98,12 @@ def as_points(data: Any, name: str = "X", size: int | None = None) -> Array:
     points = as_numbers(data, name)
     if points.ndim == 1:
         points = points[None] if size and len(points) == size else points[:, None]
-    if points.ndim != 2 or points.shape[1] == 0:
+    if points.ndim == 2 and points.shape[1] == 0:
+        raise KernelcheckError(
+            f"{name} has 0 feature(s) (shape={points.shape}) while a minimum of 1 is required. "
+            "Choose at least one column."
+        )
+    if points.ndim != 2:
         raise KernelcheckError(
             f"{name} has the shape {points.shape}. Give one row for each point, and one column "
             "for each coordinate."
@@ -140,7 +145,7 @@ def within(points: Array, domain: Domain, name: str) -> Array:
             others = f" So do {len(outside) - 1} more rows." if len(outside) > 1 else ""
             raise KernelcheckError(
                 f"In {name}, row {outside[0]} is {shown}, which lies outside the kernel's domain "
-                f"{domain}.{others} Map the data into the domain, or choose a kernel on a wider one."
+                f"{domain}.{others} Map the data into the domain, or choose a wider one."
             )
         if block.kind in ("sphere", "simplex"):
             points = points.copy()

@@ -1,7 +1,7 @@
 """The parts of a formula that are smooth functions of one number, such as the squared distance.
 
 Such a part becomes a `Profile` if it is slow, or has a hole at 0. Its limit is then found once, it
-can be tabulated, and what float64 cannot compute is redone for one number, not for a pair of points.
+can be tabulated, and what float64 cannot compute is redone for one number, not for two points.
 """
 
 from __future__ import annotations

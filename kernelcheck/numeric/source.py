@@ -62,7 +62,7 @@ class Source:
 
 
 def write(value: Term, error: Term | None) -> Source:
-    """`tile` fills a block, with NaN where the error is too large, and counts what is not finite."""
+    """`tile` fills a block, with NaN where the error is large, and counts what is not finite."""
     return _Writer().tile(value, error)
 
 

@@ -43,10 +43,10 @@ def _form(root: Term, first: str, forms: dict[Any, int]) -> int:
             plain, negated = sorted(parts[term]), sorted(-t for t in parts[term])
             key, sign = ("add", *max(plain, negated)), 1 if plain >= negated else -1
         elif term.op in ("mul", "div"):
-            left, right = (
+            first_factors, factors = (
                 parts[a] if a.op in ("mul", "div") else [(abs(number[a]), True)] for a in term.args
             )
-            parts[term] = left + [(t, above == (term.op == "mul")) for t, above in right]
+            parts[term] = first_factors + [(t, above == (term.op == "mul")) for t, above in factors]
             key, sign = ("mul", *sorted(parts[term])), 1 if args[0] * args[1] > 0 else -1
         elif term.op in _EVEN | _ODD:
             key, sign = (term.op, abs(args[0])), -1 if term.op in _ODD and args[0] < 0 else 1

@@ -37,7 +37,7 @@ class Table:
         self._pieces = {0: constant, OCTAVES // 2: constant}
         self._building = threading.Lock()
 
-    def __call__(self, t: Array) -> Array:
+    def __call__(self, t: Array) -> Any:
         octaves = octave_of(t)
         directory, coefficients = self.packed(np.unique(octaves).tolist())
         start, bits = directory[octaves].T

@@ -1,4 +1,4 @@
-"""Gram matrices in mpmath, written out in coordinates. It shares only the parser with the engine."""
+"""Gram matrices in mpmath, written out in coordinates, with none of the engine's code."""
 
 import math
 import operator

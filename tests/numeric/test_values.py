@@ -180,7 +180,7 @@ def test_empty_inputs_and_formulas_without_points(path):
     ("formula", "symmetric"),
     [
         ("exp(-(x-y)**2)*cos(x)*cos(y)/(1 + x + y)", True),
-        ("sin(x-y)*tanh(y-x) + min(x, y) - x - y", True),
+        ("sin(x-y)*sin(2*(y-x)) + min(x, y) - x - y", True),
         ("x - y", False),
         ("sin(x-y)*cos(x-y)", False),
         ("x*y**2", False),
