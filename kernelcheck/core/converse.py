@@ -1,6 +1,6 @@
 """Arguments that refute a claim for every value in a whole range of one parameter, or of d.
 
-Each takes guesses from a search, checks all its side conditions, and returns True only if they hold.
+Each takes guesses from a search, and returns True only if it can show all its side conditions.
 """
 
 from __future__ import annotations
@@ -293,7 +293,7 @@ def by_theorem(family: _Instance, converse: Converse, m: Node, scale: Node, heig
 def holds_higher_up(
     claim: Claim, params: Mapping[str, Fraction], size: int, filler: Fraction
 ) -> bool:
-    """Whether a failure at these parameters and this size is a failure at each larger one allowed."""
+    """Whether a failure at these parameters and this size is one at each larger size allowed."""
     if any("d" in condition.names and len(condition.names) > 1 for condition in claim.conditions):
         return False
     try:

@@ -1,4 +1,4 @@
-"""Lattices in high precision. A tight one tests the Taylor coefficients, a wide one the spectrum."""
+"""Lattices in high precision. A tight one tests Taylor coefficients, a wide one the spectrum."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def _precision(most: int, share: str) -> int:
 
 
 def lines(site: Site) -> Strategy:
-    """Equal steps along the first axis through home, then elsewhere, each round with more points."""
+    """Equal steps along each axis through home, and through other centres, the cheapest first."""
     space = site.space
     if not space.axes or site.fewest_axes > 1:
         return

@@ -110,7 +110,7 @@ class Floats:
         return np.where(roots > 1e-150, roots, np.inf)
 
     def gram(self, points: Array) -> tuple[Array, Array]:
-        """The matrix with a unit diagonal, and its scales. A row that is not finite is left as 0."""
+        """The matrix with a unit diagonal, and its scales. A row that is not finite becomes 0."""
         matrix = self.block(points, points)
         roots = np.sqrt(abs(np.diag(matrix)))
         scales = np.where(roots > 1e-150, roots, np.inf)

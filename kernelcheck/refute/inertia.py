@@ -35,7 +35,7 @@ class Factor:
         row: list[Scalar] = []
         for entry, earlier, pivot in zip(entries, self.rows, self.pivots, strict=False):
             row.append(((entry - sum(map(mul, row, earlier))) / pivot).mid())
-        noise = 4 * sum(entries).rad()
+        noise = 4 * sum(entries, arb(0)).rad()
         square = (entries[-1] + self.margin + noise - sum(map(mul, row, row))).mid()
         self.ledger.work += 10 + len(row) * (2 + len(row) * (0.12 + ctx.prec / 6000))
         self.rows.append(row)

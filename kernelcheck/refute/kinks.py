@@ -23,7 +23,7 @@ from kernelcheck.refute.space import Point
 
 _SWITCHES = 6
 _LADDER = [Fraction(k, 7) * Fraction(4) ** e for e in range(-4, 6) for k in (2, 3, 5)]
-_CLUSTERS = ((2, "1e-5"), (3, "1e-40"), (6, "1e-12"), (2, "1e-70"), (14, "1e-6"))
+_CLUSTERS = ((3, "1e-5"), (3, "1e-30"), (6, "1e-12"), (3, "1e-70"), (14, "1e-6"))
 
 
 def _switches(site: Site) -> Iterator[Node]:

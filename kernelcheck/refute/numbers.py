@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
+from itertools import pairwise
 
 from flint import arb, fmpq
 
@@ -44,7 +45,7 @@ def plainer(value: Fraction) -> list[Fraction]:
     """Numbers that might do in place of this one, the plainest first."""
     near = [value.limit_denominator(10**k) for k in range(3)]
     near += [rounded(value, digits) for digits in (1, 2, 3, 4, 6, 9)]
-    near += map(Fraction, (0, 1, -1, 2, 3, "1/2", math.floor(value), math.ceil(value), abs(value)))
+    near += [abs(value), *map(Fraction, (0, 1, -1, 2, 3, 0.5, math.floor(value), math.ceil(value)))]
     near += [Fraction(math.floor(2 * value) + k, 2) for k in (0, 1)]
     return sorted({v for v in near if height(v) < height(value)}, key=lambda v: (height(v), v))
 
@@ -75,15 +76,15 @@ def constants_in(trees: Iterable[Node], values: Mapping[str, Scalar]) -> list[Fr
 def _constant_parts(tree: Node, values: Mapping[str, Scalar]) -> Iterator[Node]:
     for node in tree.walk():
         known = not node.names & POINTS and node.names <= values.keys()
-        if known and node.count < 12 and node.op in ("num", "name", "pi", "div", "pow", "mul"):
-            if all(n.op not in ("list", "inf") for n in node.walk()):
-                yield node
+        plain = node.count < 12 and node.op in ("num", "name", "pi", "div", "pow", "mul")
+        if known and plain and all(n.op not in ("list", "inf") for n in node.walk()):
+            yield node
 
 
 def suggested(constants: list[Fraction]) -> list[Fraction]:
     """Places where a formula with these constants may change: at, beside and between them."""
     ordered = sorted(constants)
-    between = [(a + b) / 2 for a, b in zip(ordered, ordered[1:], strict=False)]
+    between = [(a + b) / 2 for a, b in pairwise(ordered)]
     roots = [Fraction(math.isqrt(c.numerator), math.isqrt(c.denominator)) for c in constants]
     ratios = [a / b for a in constants[:5] for b in constants[:5]]
     beside = [v for c in constants for v in (c + 1, 1 / c, 2 * c, c / 2)]

@@ -141,9 +141,9 @@ class Search:
         if site.space.home is None:
             return None
         smaller = [s for s in self.sizes if s < size]
-        if smaller and not any("d" in c.names and len(c.names) > 1 for c in self.claim.conditions):
-            if _filler(self.claim, sample, smaller[0]) is not None:
-                site.fewest_axes = len(site.space.axes) - (size - smaller[-1]) + 1
+        tied = any("d" in c.names and len(c.names) > 1 for c in self.claim.conditions)
+        if smaller and not tied and _filler(self.claim, sample, smaller[0]) is not None:
+            site.fewest_axes = len(site.space.axes) - (size - smaller[-1]) + 1
         return site
 
     def _site(self, size: int, rank: int) -> Site | None:
@@ -200,11 +200,11 @@ class Search:
             self._due = min(self._due, due) if self._large else due
             self._large.append((site, suspect))
             suspect = None
-        witness = suspect and certified(site, suspect, self.shrink)
+        witness = certified(site, suspect, self.shrink) if suspect else None
         self.ledger.work += 20
         task.spent += self.ledger.work - before
         self._push(task)
-        return witness and self._widened(witness)
+        return self._widened(witness) if witness else None
 
     def _widened(self, witness: Witness) -> Witness | None:
         if self.filler is None:
@@ -263,7 +263,7 @@ def _narrowed(claim: Claim) -> tuple[Claim, Fraction | None]:
 def refute(
     claim: Claim, seed: int = 0, hints: Iterable[Mapping[str, Fraction]] = (), work: float = DEEP
 ) -> Witness | None:
-    """A certified witness against the claim. None means that none was found, not that none exists."""
+    """A certified witness against the claim. None says only that none was found."""
     search = Search(claim, seed)
     search.steer(hints)
     return search.run(min(work, QUICK)) or search.run(max(work - QUICK, 0))

@@ -11,7 +11,7 @@ from kernelcheck.language.constants import COMPARE
 from kernelcheck.language.tree import Node
 
 _CONSTANTS = {"pi": np.pi, "E": np.e, "inf": np.inf}
-_FOLDS = {"add": np.add, "mul": np.multiply, "and": np.logical_and}
+_FOLDS: dict[str, Any] = {"add": np.add, "mul": np.multiply, "and": np.logical_and}
 _FOLDS |= {"min": np.minimum, "max": np.maximum, "div": np.divide, "pow": np.power}
 _SCIPY = {"besselj": "jv", "besseli": "iv", "besselk": "kv", "binomial": "binom"}
 _SCIPY |= {op: op for op in ("erf", "erfc", "gamma", "beta")}

@@ -53,7 +53,7 @@ def grams(floats: Floats) -> Strategy:
 
 
 def pairs(floats: Floats) -> Strategy:
-    """No value, no symmetry, or a correlation above 1: at all scales, then around the worst pair."""
+    """No value, no symmetry, or a correlation above 1: at all scales, then near the worst pair."""
     site, rng = floats.site, generator(floats, "pairs")
     count = max(_PAIRS // site.size, 8)
 

@@ -1,7 +1,7 @@
 """Symmetric shells around a point, for kernels that fail only in a higher dimension.
 
 A shell is an orbit under permutations of the coordinates, and perhaps changes of their signs. With
-one weight for each shell, a kernel that has this symmetry needs one row of its Gram matrix for each.
+one weight for each shell, a kernel with this symmetry needs one row of its Gram matrix for each.
 """
 
 from __future__ import annotations
@@ -68,7 +68,7 @@ def _stars(m: int) -> list[list[Shape]]:
 
 @cache
 def _balls(m: int) -> list[list[Shape]]:
-    """The orbits of four lattices, outwards from a node or a hole: cubic, face- and body-centred."""
+    """The orbits of cubic, face- and body-centred lattices, outwards from a node or a hole."""
     reach = {2: 26, 3: 10, 4: 6}.get(m, 4)
     firsts = sorted(
         combinations_with_replacement(range(2 * reach + 1), m), key=lambda p: sum(t * t for t in p)

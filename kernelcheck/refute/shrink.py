@@ -18,6 +18,7 @@ from kernelcheck.core.witness.scalars import NoValue
 from kernelcheck.refute.inertia import Gram, asymmetry
 from kernelcheck.refute.numbers import height, plainer, rounded
 from kernelcheck.refute.parameters import Sample, is_admissible
+from kernelcheck.refute.robust import is_fragile
 from kernelcheck.refute.site import Fault, Site, Suspect, exact
 from kernelcheck.refute.space import ZERO, Point
 
@@ -59,6 +60,8 @@ def _weighed(site: Site, suspect: Suspect) -> Suspect:
 
 
 def _checked(site: Site, suspect: Suspect) -> Witness | None:
+    if is_fragile(site, suspect.reason, suspect.points):
+        return None
     site.ledger.work += 500 + len(suspect.points) ** 2 * site.price
     with suppress(WitnessError):
         return certify(site.claim, suspect.reason, site.sample, suspect.points, suspect.weights)
@@ -96,7 +99,8 @@ class _Shrinker:
             found = _checked(site, Suspect("undefined", (points[0], points[-1])))
             return [points[0], points[-1]] if found else []
         gram = Gram(site, points)
-        return [gram.points[i] for i in gram.fewest()] if gram.is_indefinite else []
+        kept = [gram.points[i] for i in gram.fewest()] if gram.is_indefinite else []
+        return [] if is_fragile(site, self.reason, kept) else kept
 
     def run(self) -> None:
         passes = (self.lower, self.parameters, self.together, self.coordinates)

@@ -79,7 +79,7 @@ class Site:
         self.values = completed(self.claim, exact_values(self.sample), self.size)
         self.space = Space(self.claim.domain, self.values, self.size)
         self.price = 2.0
-        for node in set(self.claim.tree.walk()):
+        for node in dict.fromkeys(self.claim.tree.walk()):
             if node.names & {"x", "y"}:
                 inner = node.args[0] if node.args and node.op != "index" else node
                 entries = max(length(node, self.size) or 1, length(inner, self.size) or 1)

@@ -74,16 +74,10 @@ class Part:
             unit = rounded(self.high - self.low, 1) / 10 or ONE
             middle = round((self.low + self.high) / 2 / unit) * unit
             return (middle if self.has(middle) else self.low,) * self.size
-        inner = [
-            ZERO,
-            ONE,
-            -ONE,
-            *(round(e) + s for e in (self.low, self.high) if e for s in (1, -1)),
-        ]
-        half = Fraction(1, 2)
-        return (
-            Fraction(next(t for t in inner if self.has(t - half) and self.has(t + half))),
-        ) * self.size
+        ends = [round(end) for end in (self.low, self.high) if end]
+        plain = [Fraction(t) for t in (0, 1, -1, *(end + s for end in ends for s in (1, -1)))]
+        inner = (t for t in plain if self.has(t - ONE / 2) and self.has(t + ONE / 2))
+        return (next(inner),) * self.size
 
     def moved(self, centre: Point, offset: Point) -> Point | None:
         """The point at about this offset from the centre, exactly in the set; None if outside."""
@@ -114,7 +108,7 @@ class Part:
         return point if self.has(min(point)) and self.has(max(point)) else None
 
     def snapped(self, point: Point, digits: int) -> Point | None:
-        """The point itself if it is in the set; on a sphere or simplex, a point in its direction."""
+        """The point if it is in the set; on a sphere or simplex, a point in its direction."""
         if self.kind == "simplex":
             total = sum(point)
             return tuple(t / total for t in point) if total and min(point) >= 0 else None
@@ -146,7 +140,7 @@ def _part(block: Block, start: int, size: int, values: Mapping[str, Scalar]) -> 
     if block.kind == "finite":
         known = (value_near(member, values) for member in block.members)
         members = tuple(sorted({pair[0] for pair in known if pair and pair[1]}))
-        return Part("finite", start, size, *(members[:1] + members[-1:]), members=members)
+        return Part("finite", start, size, min(members or [ZERO]), max(members or [ZERO]), members)
     if block.kind == "simplex":
         return Part("simplex", start, size, ZERO)
     low, high = end(block.low, block.low_closed, 1), end(block.high, block.high_closed, -1)
@@ -221,7 +215,7 @@ class Space:
                     high = c + reach if part.high is None else min(c + reach, round(part.high, 6))
                     point.append(low + (high - low) * (t + 1) / 2)
                 elif part.kind == "ball":
-                    point.append(c + t * min(reach, 1) / math.isqrt(part.size))
+                    point.append(c + t * min(reach, ONE) / math.isqrt(part.size))
                 else:
                     point.append(abs(c + t * reach) if part.kind == "simplex" else c + t * reach)
         return self.snapped(point)

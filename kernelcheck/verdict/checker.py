@@ -20,7 +20,8 @@ from kernelcheck.refute.refuter import DEEP, QUICK, Search
 from kernelcheck.refute.site import LOW
 from kernelcheck.verdict.answer import Verdict
 
-LOW_EFFORT = 0.1
+_TURNS = ((0.02, QUICK), (0.2, DEEP / 8), (1.0, DEEP))
+"""The prover's effort, and then the refuter's work. NumPy is first loaded in the second turn."""
 _TRIAL_VALUES = tuple(map(Fraction, ("1", "2", "1/2", "-1", "0")))
 
 
@@ -84,19 +85,16 @@ def decide(claim: Claim, seed: int = 0, work: float = DEEP) -> Verdict:
 
 def settle(claim: Claim, seed: int = 0, work: float = DEEP) -> Verdict:
     """The verdict on a claim whose conditions can be met."""
-    attempt = prove(claim, effort=LOW_EFFORT)
-    if attempt.proof is not None:
-        return Verdict(claim, attempt.proof, seed=seed)
-    search = Search(claim, seed)
-    search.steer(attempt.obstacle.hints if attempt.obstacle else ())
-    if (witness := search.run(min(QUICK, work))) is not None:
-        return Verdict(claim, witness=witness, seed=seed)
-    attempt = prove(claim)
-    if attempt.proof is not None:
-        return Verdict(claim, attempt.proof, seed=seed)
-    search.steer(attempt.obstacle.hints if attempt.obstacle else ())
-    if (witness := search.run(work - QUICK)) is not None:
-        return Verdict(claim, witness=witness, seed=seed)
+    search = None
+    for effort, share in _TURNS:
+        attempt = prove(claim, effort * min(work / DEEP, 1))
+        if attempt.proof is not None:
+            return Verdict(claim, attempt.proof, seed=seed)
+        search = search or Search(claim, seed)
+        search.steer(attempt.obstacle.hints if attempt.obstacle else ())
+        if (witness := search.run(min(share, work))) is not None:
+            return Verdict(claim, witness=witness, seed=seed)
+    assert search is not None
     return Verdict(claim, evidence=search.evidence, obstacle=attempt.obstacle, seed=seed)
 
 
@@ -106,7 +104,7 @@ def is_satisfiable(claim: Claim) -> bool:
         return True
     with ctx.workprec(LOW):
         sizes = sizes_of(claim)
-        if all("d" not in part.names for part in (*claim.conditions, claim.domain)):
+        if "d" not in claim.domain.names.union(*(c.names for c in claim.conditions)):
             sizes = sizes[:1]
         return any(next(samples(claim, size), None) is not None for size in sizes)
 

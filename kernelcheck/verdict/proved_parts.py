@@ -17,6 +17,7 @@ from kernelcheck.language.printer import numeral
 from kernelcheck.language.tree import name
 from kernelcheck.prove.prover import prove
 from kernelcheck.refute.numbers import value_near
+from kernelcheck.refute.refuter import Search
 from kernelcheck.refute.site import LOW
 from kernelcheck.verdict.checker import is_satisfiable
 
@@ -24,7 +25,8 @@ OUTSIDE, PROVED, OPEN = "outside", "proved", "open"
 _MARKS = (-2, -1, 0, 1, 2, 3, 5, 10)
 _HALVINGS = 11
 _BORDERS = 6
-_POINT_EFFORT, _SPAN_EFFORT = 0.05, 0.3
+_GLANCE = 15_000
+_POINT_EFFORT, _SPAN_EFFORT = 0.03, 0.15
 
 
 def simplest(low: Fraction, high: Fraction) -> Fraction:
@@ -117,6 +119,8 @@ class Pieces:
             return OUTSIDE
         if self.is_size:
             claim = self.claim.sized(int(value))
+        if Search(claim, shrink=False).run(_GLANCE) is not None:
+            return OPEN
         return PROVED if prove(claim, _POINT_EFFORT).proof else OPEN
 
     def at(self, value: Fraction) -> str:
@@ -142,6 +146,9 @@ class Pieces:
     def _border(self, low: Fraction, high: Fraction) -> list[Fraction]:
         """Where the state changes between two values."""
         below = self.at(low)
+        for end, step in ((low, high - low), (high, low - high)) if not self.whole else ():
+            if self.at(end) == PROVED and self.at(end + step / 2**_HALVINGS) != PROVED:
+                return [end]
         for _ in range(64 if self.whole else _HALVINGS):
             if self.whole and high - low == 1:
                 return [low, high]

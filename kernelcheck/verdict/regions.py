@@ -80,14 +80,21 @@ def region(kernel: Kernel | str, name: str) -> Region:
     split = pieces.split()
     findings: list[Finding] = [(span, PROVED, "") for span, state in split if state == PROVED]
     open_spans = [span for span, state in split if state == OPEN]
-    if open_spans and prove(claim).proof is not None:
-        findings += ((span, PROVED, "") for span in open_spans)
-    elif pieces.is_size:
+    if pieces.is_size:
         findings += _dimensions(claim, joined(open_spans))
     else:
         for run in joined(open_spans):
             findings += _values(claim, key, run, [s for s in open_spans if _within(s, run)])
-    findings.sort(key=lambda f: (f[0].low is not None, f[0].low or 0, not f[0].low_closed))
+    unknown = joined(span for span, state, _ in sorted(findings, key=_start) if state == OPEN)
+    findings = [finding for finding in findings if finding[1] != OPEN]
+    for span in unknown:
+        # The first pass was hasty. It is worth a second only where no witness is near.
+        is_clear = not any(
+            why == "a witness" and s.low in (span.low, span.high) for s, _, why in findings
+        )
+        proof = prove(narrowed(claim, key, span)).proof if is_clear else None
+        findings.append((span, OPEN if proof is None else PROVED, ""))
+    findings.sort(key=_start)
     texts = (
         [span_text(span) for span in joined(span for span, state, _ in findings if state == wanted)]
         for wanted in (PROVED, REFUTED, OPEN)
@@ -97,6 +104,11 @@ def region(kernel: Kernel | str, name: str) -> Region:
         for why in dict.fromkeys(why for _, _, why in findings if why)
     ]
     return Region(key, next(texts), next(texts), next(texts), whys)
+
+
+def _start(finding: Finding) -> tuple[bool, Fraction, bool]:
+    span = finding[0]
+    return span.low is not None, span.low or Fraction(0), not span.low_closed
 
 
 def _asked(kernel: Kernel | str, name: str) -> tuple[Claim, str]:
@@ -118,7 +130,7 @@ def _asked(kernel: Kernel | str, name: str) -> tuple[Claim, str]:
     if len(claim.domain.blocks) == 1:
         every = replace(claim, domain=Domain((replace(claim.domain.blocks[0], size=None),)))
         try:
-            validate(every)
+            validate(every, every.formula)
         except KernelcheckError:
             pass
         else:

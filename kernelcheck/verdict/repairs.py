@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from kernelcheck.core.converse import Span
@@ -19,11 +20,12 @@ from kernelcheck.language.domain import Block, Domain, parse_set
 from kernelcheck.language.printer import show
 from kernelcheck.language.tree import POINTS, Node, call, joined, number
 from kernelcheck.prove.prover import prove
+from kernelcheck.refute.refuter import QUICK, Search
 from kernelcheck.verdict import proved_parts
 from kernelcheck.verdict.checker import is_satisfiable
 from kernelcheck.verdict.proved_parts import PROVED, Pieces, end_text
 
-_EFFORT = 0.1
+_EFFORT = 0.05
 _PARAMETERS = 4
 _DIMENSIONS = 8
 _INTERVALS = ("[0,inf)", "(0,inf)", "[-1,1]", "(-1,1)", "[0,1]", "(0,1)")
@@ -62,7 +64,9 @@ def _first_proved(changes: Iterator[Change]) -> Repair | None:
         with suppress(KernelcheckError):
             # The text is what the user will copy, so the text is what is proved.
             claim = read_claim(draft.formula, str(draft.domain), map(str, draft.conditions))
-            if is_satisfiable(claim) and (proof := prove(claim, _EFFORT).proof) is not None:
+            if not is_satisfiable(claim) or Search(claim, shrink=False).run(QUICK) is not None:
+                continue
+            if (proof := prove(claim, _EFFORT).proof) is not None:
                 return Repair(change, claim, proof)
     return None
 
@@ -139,19 +143,19 @@ def _products(claim: Claim) -> Iterator[Change]:
             yield from _rewritten(claim, change, call("mul", *map(_over_coordinates, tree.args)))
 
 
+def _raised(old: Node, new: int, node: Node) -> Node:
+    if node.op != "pow" or node.args[1] != old:
+        return node
+    return node.args[0] if new == 1 else call("pow", node.args[0], number(new))
+
+
 def _exponents(claim: Claim) -> Iterator[Change]:
     powers = (n for n in claim.tree.walk() if n.op == "pow" and n.args[0].names & POINTS)
     for old in list(dict.fromkeys(n.args[1] for n in powers if n.args[1].op == "num"))[:2]:
         near = {math.floor(old.value), math.floor(old.value) + 1, 1, 2} - {0, old.value}
         for new in sorted(near, key=lambda v: abs(v - old.value)):
-
-            def changed(n: Node, old: Node = old, new: int = new) -> Node:
-                return (
-                    call("pow", n.args[0], number(new)) if n.op == "pow" and n.args[1] == old else n
-                )
-
             change = f"change the exponent {show(old)} to {new}"
-            yield from _rewritten(claim, change, claim.tree.rewrite(changed))
+            yield from _rewritten(claim, change, claim.tree.rewrite(partial(_raised, old, new)))
 
 
 def _dimensions(claim: Claim) -> Iterator[Change]:

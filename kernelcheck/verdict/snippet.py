@@ -101,7 +101,10 @@ class _Printer:
                 return f"mp.mpf(math.{node.op}(int({code(args[0])}), int({code(args[1])})))"
             case "floor" | "sign":
                 return f"mp.{node.op}(mp.chop({code(args[0])} + 10 * mp.eps))"
-        return f"{'' if node.op in ('abs', 'min', 'max') else 'mp.'}{node.op}({', '.join(map(code, args))})"
+            case "abs" | "min" | "max":  # Two of Python's integers would divide in float64.
+                items = (code(a) if a.names else f"mp.mpf({code(a)})" for a in args)
+                return f"{node.op}({', '.join(items)})"
+        return f"mp.{node.op}({', '.join(map(code, args))})"
 
     def reduced(self, node: Node, depth: int) -> str:
         vectors = node.args[:1] if node.op == "norm" else node.args
