@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -44,7 +44,7 @@ def from_callable(
     setting = Kernel("0", domain, params).claim
     _require_keywords(function, setting)
     with quietly():
-        habit, sizes = _habit(function, setting)
+        function, habit, sizes = _runnable(function, setting)
         allowed = _sizes(setting)
         narrowed = _narrowed(setting, sizes, allowed)
         try:
@@ -89,6 +89,35 @@ def _sizes(setting: Claim) -> list[int]:
     return (
         [setting.domain.size] if setting.domain.size else list(filter(setting.allows_size, _SIZES))
     )
+
+
+@dataclass(frozen=True)
+class _OnIntegers:
+    """A function that takes no floats, such as np.gcd."""
+
+    function: Callable[..., Any]
+
+    @property
+    def __name__(self) -> str:
+        return getattr(self.function, "__name__", "function")
+
+    def __call__(self, x: Any, y: Any, **values: Any) -> Any:
+        return self.function(x.astype(int), y.astype(int), **values)
+
+
+def _is_whole(setting: Claim) -> bool:
+    return all(block.kind == "integers" for block in setting.domain.blocks)
+
+
+def _runnable(
+    function: Callable[..., Any], setting: Claim
+) -> tuple[Callable[..., Any], Habit, list[int]]:
+    try:
+        return function, *_habit(function, setting)
+    except KernelcheckError:
+        if not _is_whole(setting):
+            raise
+    return _OnIntegers(function), *_habit(_OnIntegers(function), setting)
 
 
 def _habit(function: Callable[..., Any], setting: Claim) -> tuple[Habit, list[int]]:
@@ -143,7 +172,8 @@ def _traced(function: Callable[..., Any], habit: Habit, setting: Claim, sizes: l
     if sizes[-1] > _LARGEST_TRACED:
         raise Untraceable(f"it has over {_LARGEST_TRACED} coordinates; R^d may serve instead")
     given = frozenset(test for condition in setting.conditions for test in condition.tests)
-    tracer = Tracer(function, habit, setting.parameters, given)
+    own = function.function if isinstance(function, _OnIntegers) else function
+    tracer = Tracer(own, habit, setting.parameters, given, _is_whole(setting))
     if setting.domain.size:
         tree = _in_one_dimension(tracer, setting.domain.size)
     else:

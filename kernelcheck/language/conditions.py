@@ -98,6 +98,10 @@ def _membership(text: str, word: str, where: str) -> Condition:
 
 def _comparison(text: str) -> Condition:
     reader = Reader(text)
+    if (word := text.strip()).isidentifier() and len(word) < 40:
+        raise KernelcheckError(
+            f"{word!r} is no condition yet. Write '{word} > 0' or '{word} in R'."
+        )
     tests = reader.comparisons()
     if reader.peek().text in (",", "and"):
         raise reader.error(reader.peek().at, "Give each condition on its own.")

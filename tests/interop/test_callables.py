@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import special
 from scipy.spatial.distance import cdist
-from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.metrics.pairwise import euclidean_distances, laplacian_kernel, rbf_kernel
 
 import kernelcheck as kc
 from kernelcheck.interop.black_box import BlackBox
@@ -102,6 +102,12 @@ class Model:
         (lambda x, y: abs(x - y) ** (1 / 3), "R", "abs(x - y)**(1/3)"),
         (lambda x, y: np.sinc(x - y), "R", "sinc(pi*(x - y))"),
         (lambda x, y: special.j0(math.dist(x, y)), "R^2", "besselj(0, norm(x - y))"),
+        (rbf_kernel, "R^d", "exp(-sum((x - y)**2)/d)"),
+        (lambda X, Y: laplacian_kernel(X, Y, gamma=2), "R^2", "exp(-2*sum(abs(x - y)))"),
+        (lambda x, y: math.gcd(int(x), int(y)), "N+", "gcd(x, y)"),
+        (lambda x, y: 1 / np.lcm(x, y), "N+", "1/lcm(x, y)"),
+        (lambda x, y: int(x == y) + int(x), "R", "delta(x, y) + sign(x)*floor(abs(x))"),
+        (lambda x, y: np.add.reduce(x * y) * np.array(2.5).astype(int), "R^2", "dot(x, y)*2"),
         (filled_in_loops, "R^d", "exp(-norm(x - y))"),
         (looped, "R^3", "exp(-sum((x - y)**2))"),
         (in_place, "R^d", "(dot(x, y) + 1)**2"),

@@ -21,6 +21,8 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {}
 _RESHAPING = ("reshape", "ravel", "flatten", "squeeze", "transpose", "swapaxes", "copy", "repeat")
 _METHODS = ("sum", "prod", "mean", "max", "min", "dot", "clip", "all", "any")
 
+_REDUCTIONS = {np.add: np.sum, np.multiply: np.prod, np.maximum: np.max, np.minimum: np.min}
+
 
 class _Shape(tuple[int, ...]):
     """Notes which sizes the function looks at: X.shape[0] says nothing of the dimension."""
@@ -103,7 +105,7 @@ class Traced(NDArrayOperatorsMixin):
         return [row.tolist() for row in self] if self.ndim else self
 
     def astype(self, dtype: Any, **options: Any) -> Traced:
-        kind = np.dtype(float if isinstance(dtype, type) and issubclass(dtype, float) else dtype)
+        kind = np.dtype(dtype)
         if kind != np.float64 and not (self.boolean and kind.kind in "fi"):
             raise Untraceable(f"it converts values to {kind}")
         return Traced(self.trees.copy())
@@ -127,8 +129,11 @@ class Traced(NDArrayOperatorsMixin):
         if method == "outer" and not options:
             a, b = map(traced, inputs)
             method, inputs = "__call__", (a[(..., *[None] * b.ndim)], b)
+        if method == "reduce" and ufunc in _REDUCTIONS and out is None:
+            options = {"axis": 0} | {k: v for k, v in options.items() if (k, v) != ("dtype", None)}
+            return FUNCTIONS[_REDUCTIONS[ufunc]](*inputs, **options)
         if method != "__call__" or options:
-            raise Untraceable(f"it calls {ufunc.__name__}.{method} with {sorted(options)}")
+            raise Untraceable(f"it uses {min(options, default=method)} of {ufunc.__name__}")
         result = FUNCTIONS[ufunc](*inputs) if ufunc in FUNCTIONS else _each(ufunc, inputs)
         if out is None or (isinstance(out, Traced) and not out.ndim):
             return result  # A single number is never changed in place.

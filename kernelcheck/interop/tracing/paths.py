@@ -27,6 +27,7 @@ class Tracer:
     habit: Habit
     parameters: tuple[str, ...]
     given: frozenset[Node]
+    whole: bool
     reads_size: bool = False
     reach: int = 0
 
@@ -46,7 +47,7 @@ class Tracer:
         def explore(script: list[bool], expected: list[Node]) -> Any:
             if len(runs) > _PATHS:
                 raise Untraceable(f"it has over {_PATHS} ways through its branches")
-            run = Run(self.given, script, operations=runs[-1].operations if runs else 0)
+            run = Run(self.given, self.whole, script, operations=runs[-1].operations if runs else 0)
             result = self._once(run, n, m, size)
             runs.append(run)
             tests, answers = list(run.taken), list(run.taken.values())
@@ -86,7 +87,7 @@ def _points(letter: str, rows: int, size: int) -> Traced:
 
 def _with_stand_ins(function: Any) -> Any:
     stand_ins = StandIns()
-    if isinstance(function, FunctionType):
+    if isinstance(function, FunctionType) and not str(function.__module__).startswith("sklearn."):
         return stand_ins.copy(function)
     if isinstance(method := type(function).__call__, FunctionType):
         function = MethodType(method, function)

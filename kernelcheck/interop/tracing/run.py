@@ -27,10 +27,12 @@ class Untraceable(BaseException):
 class Run:
     """`script` answers the first tests on traced values; later ones are taken as true.
 
-    `given` holds the tests that the conditions on the parameters make true.
+    `given` holds the tests that the conditions on the parameters make true. With `whole`, every
+    coordinate is an integer.
     """
 
     given: frozenset[Node] = frozenset()
+    whole: bool = False
     script: list[bool] = field(default_factory=list)
     taken: dict[Node, bool] = field(default_factory=dict)
     reads_size: bool = False

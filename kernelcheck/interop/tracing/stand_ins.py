@@ -17,10 +17,10 @@ from typing import Any
 
 import numpy as np
 
-from kernelcheck.interop.tracing import functions
 from kernelcheck.interop.tracing.array import FUNCTIONS, Traced, holds_traced, traced
 from kernelcheck.interop.tracing.constants import Constant
-from kernelcheck.interop.tracing.run import Untraceable
+from kernelcheck.interop.tracing.pairwise import PAIRWISE
+from kernelcheck.interop.tracing.run import RUN, Untraceable
 
 _LIBRARIES = ("numpy", "scipy", "math", "sklearn")
 _INSTALLED = tuple({sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")})
@@ -38,8 +38,8 @@ class _Module:
 class _Function:
     """A library's function: traced on traced values, and exact on constants where it can be."""
 
-    def __init__(self, function: Any) -> None:
-        self.function = function
+    def __init__(self, function: Any, version: Any = None) -> None:
+        self.function, self.version = function, version or FUNCTIONS.get(function, function)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.function, name)
@@ -47,21 +47,34 @@ class _Function:
     def __call__(self, *args: Any, **options: Any) -> Any:
         args = tuple(map(_real, args))
         options = {key: _real(value) for key, value in options.items()}
-        version = FUNCTIONS.get(self.function, self.function)
         if holds_traced([*args, *options.values()]):
-            return version(*args, **options)
+            return self.version(*args, **options)
         value = self.function(*args, **options)
         if self.function in _BUFFERS and value.dtype == float and "order" not in options:
             return traced(np.zeros_like(value) if self.function is np.empty else value)
         if isinstance(value, float) and args and all(isinstance(a, int | float) for a in args):
             try:
-                return Constant.of(value, version(*map(traced, args), **options).trees.item())
+                return Constant.of(value, self.version(*map(traced, args), **options).trees.item())
             except (Untraceable, TypeError, AttributeError):
                 return Constant.of(value)
         return value
 
 
+class _Int(int):
+    dtype = np.dtype(int)
+
+    def __new__(cls, value: Any = 0, *base: Any) -> Any:
+        if not isinstance(value, Traced):
+            return int(value, *base)
+        number = Traced(value.trees.item())
+        if value.boolean or (RUN.get().whole and number.trees.item().op == "index"):
+            return number
+        return np.sign(number) * np.floor(abs(number))
+
+
 class _Float(float):
+    dtype = np.dtype(float)
+
     def __new__(cls, value: Any = 0.0) -> Any:
         if isinstance(value, Traced):
             return Traced(value.trees.item())
@@ -69,7 +82,9 @@ class _Float(float):
 
 
 def _real(value: Any) -> Any:
-    return float if value is _Float else value.function if isinstance(value, _Function) else value
+    if value is _Float or value is _Int:
+        return value.__base__
+    return value.function if isinstance(value, _Function) else value
 
 
 def _isinstance(value: Any, kinds: Any) -> bool:
@@ -88,10 +103,6 @@ def _extreme(plain: Callable[..., Any], ufunc: Any) -> Callable[..., Any]:
     return extreme
 
 
-def _euclidean_distances(X: Any, Y: Any, *, squared: bool = False) -> Any:
-    return functions.cdist(X, Y, "sqeuclidean" if squared else "euclidean")
-
-
 class StandIns:
     """Calling it on a value gives what the traced function should see in its place."""
 
@@ -99,6 +110,7 @@ class StandIns:
         self._copies: dict[FunctionType, FunctionType] = {}
         self._builtins = vars(builtins) | {
             "float": _Float,
+            "int": _Int,
             "isinstance": _isinstance,
             "min": _extreme(min, np.minimum),
             "max": _extreme(max, np.maximum),
@@ -127,11 +139,8 @@ class StandIns:
             return _Function(value)
         if not isinstance(value, FunctionType):
             return value
-        if (value.__module__, value.__name__) == (
-            "sklearn.metrics.pairwise",
-            "euclidean_distances",
-        ):
-            return _euclidean_distances
+        if value.__module__ == "sklearn.metrics.pairwise":
+            return _Function(value, PAIRWISE.get(value.__name__))
         return value if value.__code__.co_filename.startswith(_INSTALLED) else self.copy(value)
 
     def copy(self, function: FunctionType) -> FunctionType:
