@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: test lint demo fuzz test-browser test-peers
+.PHONY: test lint bench demo fuzz test-browser test-peers
 
 test: lint
 	$(BIN)/pytest -q -n 2
@@ -20,6 +20,10 @@ demo: $(READY)
 	$(BIN)/kernelcheck svm sklearn:breast_cancer --target target --standardize \
 		--kernel "gaussian(x, y, l=4)" --duality
 	$(BIN)/kernelcheck report specs --out reports
+
+bench: $(READY)
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/level.py
 
 fuzz: $(READY)
 	HYPOTHESIS_PROFILE=long $(BIN)/pytest -q -n 2 -m hypothesis
