@@ -51,7 +51,7 @@ class Regression:
 
     def project(self, vectors: Array) -> Array:
         unit = np.sqrt(self.shares)
-        return vectors - np.outer(unit, unit @ vectors)
+        return vectors - np.outer(unit, unit @ vectors) if self.intercept else vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +149,7 @@ def _pseudo_solve(
             KernelcheckWarning,
             stacklevel=4,
         )
-    solution: Array = vectors[:, kept] @ (parts[kept] / values[kept, None])
+    solution: Array = vectors @ (parts / np.where(kept, values, np.inf)[:, None])
     return solution
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import deque
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from kernelcheck.methods import smo_steps
 from kernelcheck.methods.margin import Problem, Solution, warn_if_unsolved
@@ -12,11 +14,13 @@ from kernelcheck.methods.protocol import DataKernel
 from kernelcheck.numeric.jit import compiled
 from kernelcheck.numeric.progress import progress
 from kernelcheck.numeric.rows import Array, Rows, spans
+from kernelcheck.numeric.runner import run, threads
 from kernelcheck.numeric.tiles import Gram, gram_of
 
 CACHE_BYTES = 512 * 2**20
 
-_ROWS_A_FETCH = 32
+_ROWS_A_FETCH = 64
+_WORTH_THREADS = 200_000
 _FETCHED_WHOLE = 1024
 _FREE_FOR_A_STALL, _FREE_FOR_THE_FINISH = 2000, 500
 _ROUNDS = 200
@@ -40,23 +44,29 @@ class _RowCache:
     def fetch(self, wanted: Any, now: int) -> None:
         if self.filled + len(wanted) <= len(self.rows):
             slots = np.arange(self.filled, self.filled + len(wanted))
-            self.gram.block(wanted, slice(None), self.rows[slots[0] : slots[-1] + 1])
+            self._compute(wanted, self.rows[slots[0] : slots[-1] + 1])
             self.filled += len(wanted)
         else:
             self.filled = len(self.rows)
             slots = np.argpartition(self.last_used, len(wanted))[: len(wanted)]
             evicted = self.row_in[slots]
             self.slot_of[evicted[evicted >= 0]] = -1
-            self.rows[slots] = self.gram.block(wanted, slice(None))
+            self.rows[slots] = self._compute(wanted, np.empty((len(wanted), self.rows.shape[1])))
         self.slot_of[wanted], self.row_in[slots], self.last_used[slots] = slots, wanted, now
+
+    def _compute(self, wanted: Any, out: Array) -> Array:
+        def fill(_: None, columns: slice) -> None:
+            self.gram.block(wanted, columns, out[:, columns])
+
+        parts = threads() if out.size >= _WORTH_THREADS else 1
+        deque(run(fill, None, spans(out.shape[1], -(-out.shape[1] // parts)), "SVM"), maxlen=0)
+        return out
 
     def times(self, beta: Array) -> Array:
         """Kβ afresh, from the cache as far as it goes."""
         held = self.row_in[: self.filled]
         weights = np.where(held >= 0, beta[held], 0)
-        total = np.zeros(len(beta))
-        for slot in np.flatnonzero(weights):
-            total += weights[slot] * self.rows[slot]
+        total: Array = csr_array(weights[None]).dot(self.rows[: self.filled])[0]
         missing = np.flatnonzero((beta != 0) & (self.slot_of < 0))
         for some in spans(len(missing), _ROWS_A_FETCH):
             total += beta[missing[some]] @ self.gram.block(missing[some], slice(None))

@@ -88,7 +88,7 @@ def gradient(kernel: Kernel, X: Any, Y: Any) -> dict[str, Array]:
         try:
             slope = Claim(derivative(template.tree, key), template.domain, formula="derivative")
             found[key] = _gram(Formula(slope, values, size), left, right).dense()
-        except NoClosedForm:
+        except (NoClosedForm, KernelcheckError):  # The latter is a hole whose limit is too hard.
             step = (abs(values[key]) or Fraction(1)) * _STEP
             moved = (
                 Formula(template, values | {key: values[key] + k * step}, size) for k in _STENCIL

@@ -37,7 +37,7 @@ _SLOPES = {
     "besseli": (None, "(besseli(a - 1, b) + besseli(a + 1, b))/2"),
     "besselk": (None, "-(besselk(a - 1, b) + besselk(a + 1, b))/2"),
 }
-_PRODUCT_WITH_ZEROS = (
+_PRODUCT_RULE = (
     "prod(where(a == 0, 1, a))*where(sum(where(a == 0, 1, 0)) == 0, sum(b/a),"
     " where(sum(where(a == 0, 1, 0)) == 1, sum(where(a == 0, b, 0)), 0))"
 )
@@ -52,9 +52,9 @@ class NoClosedForm(Exception):
 
 
 def derivative(tree: Node, parameter: str) -> Node:
-    # A formula with a pole may have a hole, and is left free of `where` so that it is filled fast.
-    poles = any(n.op in ("div", "besselk") and n.args[1].names & POINTS for n in tree.walk())
-    return _Derivative(parameter, has_jumps(tree) or not poles).of(tree) or ZERO
+    # A Bessel profile has a hole at 0 anyway, and a `where` in it would keep it from its table.
+    tabulated = any(n.op in ("besselj", "besselk") and n.names & POINTS for n in tree.walk())
+    return _Derivative(parameter, has_jumps(tree) or not tabulated).of(tree) or ZERO
 
 
 class _Derivative:
@@ -81,8 +81,7 @@ class _Derivative:
             case "dot":
                 return self.of(call("sum", call("mul", *args)))
             case "prod":
-                rule = _parsed(_PRODUCT_WITH_ZEROS if self.guarded else "prod(a)*sum(b/a)")
-                return rule.substitute({"a": args[0], "b": self.shaped(args[0])})
+                return _parsed(_PRODUCT_RULE).substitute({"a": args[0], "b": self.shaped(args[0])})
             case "norm":
                 return self.of(_spelled_out(*args))
             case "min" | "max":

@@ -16,6 +16,7 @@ import numpy as np
 from kernelcheck.core.witness.scalars import NoValue
 from kernelcheck.errors import KernelcheckError, KernelcheckWarning
 from kernelcheck.numeric.machine import Machine, mirror
+from kernelcheck.numeric.points import shown_point
 from kernelcheck.numeric.rounding import ALLOWED, UNIT
 from kernelcheck.numeric.rows import Array, Index, positions
 from kernelcheck.numeric.runner import check_cancelled
@@ -158,10 +159,9 @@ class FormulaGram(Gram):
         try:
             return self.program.exact.value(x.tolist(), y.tolist(), UNIT * self.largest)
         except NoValue as error:
-            shown = [np.array2string(point, separator=", ", threshold=8) for point in (x, y)]
             raise KernelcheckError(
                 f"The kernel has no finite real value at rows {row} and {column}, which are "
-                f"{shown[0]} and {shown[1]}: {error}. Rescale the data, or drop those rows."
+                f"{shown_point(x)} and {shown_point(y)}: {error}. Rescale the data, or drop them."
             ) from None
 
 

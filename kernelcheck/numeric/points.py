@@ -141,7 +141,7 @@ def within(points: Array, domain: Domain, name: str) -> Array:
         part = points[:, columns]
         outside = np.flatnonzero(~_inside(part, block))
         if len(outside):
-            shown = np.array2string(points[outside[0]], separator=", ", threshold=8)
+            shown = shown_point(points[outside[0]])
             others = f" So do {len(outside) - 1} more rows." if len(outside) > 1 else ""
             raise KernelcheckError(
                 f"In {name}, row {outside[0]} is {shown}, which lies outside the kernel's domain "
@@ -153,6 +153,11 @@ def within(points: Array, domain: Domain, name: str) -> Array:
             points[:, columns] /= np.linalg.norm(part, order, axis=1, keepdims=True)
         start = columns.stop
     return points
+
+
+def shown_point(point: Array) -> str:
+    numbers = [f"{t:.12g}" for t in point]
+    return f"[{', '.join(numbers if len(numbers) <= 6 else [*numbers[:5], '…'])}]"
 
 
 def _inside(part: Array, block: Block) -> Any:

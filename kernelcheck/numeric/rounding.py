@@ -91,8 +91,7 @@ class _Errors:
             case "exp":
                 # An argument with no digit left may truly be 0, however far down it landed.
                 doubt = make("mul", error, make.number(64 * UNIT))
-                lost = make(">", doubt, make("max", self.size(a), make.number(1)))
-                return make("mul", error, make("max", term, lost))
+                return make("mul", error, make("max", make("sub", doubt, self.size(a)), term))
             case "list":
                 return make("list", *map(self.or_zero, errors))
             case "where":

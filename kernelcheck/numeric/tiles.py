@@ -90,7 +90,12 @@ class Gram:
     def fill(self, out: Array, tile: tuple[slice, slice]) -> None:
         """Write one tile into the whole matrix, and its mirror image too if that is symmetric."""
         rows, columns = tile
-        self.block(rows, columns, out[rows, columns])
+        if self.symmetric and rows == columns:
+            for some in spans(rows.stop, TILE // 4, rows.start):
+                onward = slice(some.start, rows.stop)
+                self.block(some, onward, out[some, onward])
+        else:
+            self.block(rows, columns, out[rows, columns])
         if self.symmetric:
             self.mirror(out, rows, columns)
 

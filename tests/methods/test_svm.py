@@ -159,7 +159,7 @@ def test_the_status_optimal_is_not_trusted(monkeypatch):
     [
         ({"max_iter": 14, "tol_gap_abs": 0.0, "tol_gap_rel": 0.0}, cp.OPTIMAL_INACCURATE),
         (
-            {"max_iter": 8, "reduced_tol_gap_abs": 0.0, "reduced_tol_gap_rel": 0.0},
+            {"max_iter": 6, "reduced_tol_gap_abs": 0.0, "reduced_tol_gap_rel": 0.0},
             cp.USER_LIMIT,
         ),
     ],

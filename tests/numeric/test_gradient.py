@@ -13,6 +13,8 @@ from tests.numeric import reference
         ("(1 + norm(x-y)**2/a)**(-a) + s*delta(x, y)", {"a": 0.8, "s": 0.1}, 1e-12),
         ("exp(-norm(x-y)**a)*(1 + delta(x, y))/gamma(a)", {"a": 1.5}, 1e-12),
         ("prod(max(1 - abs(x-y)/l, 0)) + max(1 - norm(x-y)/l, 0)**m", {"l": 1.1, "m": 2.5}, 1e-12),
+        ("prod(c*x*y*[0, 1]) + sum(abs((x-y)*[0, 1])**c)/(1 + dot(x, y)**2)", {"c": 0.7}, 1e-12),
+        ("(1 - exp(-(norm(x-y)/l)**a))/(norm(x-y)/l)**a", {"l": 2, "a": 1.5}, 1e-8),
         ("sum(c + cos(w*(x-y))) + sinc(w*norm(x-y))", {"c": 1, "w": 2}, 1e-12),
         ("(norm(x-y)/l)**1.2*besselk(1.2, norm(x-y)/l)", {"l": 0.7}, 1e-12),
         ("norm(x-y)**nu*besselk(nu, norm(x-y))/gamma(nu)", {"nu": 1.3}, 1e-8),
