@@ -67,12 +67,12 @@ def check(
         return _check_file(Path(claim), timeout, jobs, seed, as_json)
     started = time.monotonic()
     if function:
-        from kernelcheck.interop.callables import from_callable
+        from kernelcheck.interop.readers import as_kernel
         from kernelcheck.io.functions import loaded
 
         with loaded(Path(function[1]), function[2] or "") as found:
             if not isinstance(found, Kernel):
-                found = from_callable(found, domain or "R^d", params or ())
+                found = as_kernel(found, domain, params or ())
             elif domain or params:
                 found = Kernel(found.formula, domain or found.domain, params or found.params)
             verdict = decide(found, seed=seed, timeout=timeout)

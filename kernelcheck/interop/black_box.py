@@ -39,6 +39,14 @@ class BlackBoxEvidence(Evidence):
     eigenvalue: float | None = None
 
 
+class _BlackBoxVerdict(Verdict):
+    """Its claim has the domain and the conditions, but no formula that could have properties."""
+
+    @cached_property
+    def properties(self) -> dict[str, str]:
+        return dict.fromkeys(Verdict(self.claim).properties, "unknown")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class BlackBox(GramMethods):
     """`setting` holds the domain and conditions, and `reason` says why there is no formula."""
@@ -91,7 +99,8 @@ class BlackBox(GramMethods):
         return Standing("refuted" if evidence.fault else "unknown", str(evidence))
 
     def __kernelcheck__(self, seed: int = 0) -> Verdict:
-        return Verdict(replace(self._free.claim, formula=self.formula), evidence=self._search(seed))
+        claim = replace(self._free.claim, formula=self.formula)
+        return _BlackBoxVerdict(claim, evidence=self._search(seed), seed=seed)
 
     def _search(self, seed: int) -> BlackBoxEvidence:
         claim = self._free.claim

@@ -37,8 +37,8 @@ def from_callable(
     that `params` names become parameters. Code that no formula describes gives a black box, with
     a warning that says why: it runs in every method, but is never proved.
     """
-    if isinstance(function, Kernel):
-        raise KernelcheckError("This is a formula already. Pass it to check as it is.")
+    if isinstance(function, Kernel) or hasattr(function, "__kernelcheck__"):
+        raise KernelcheckError("This is a kernel already. Pass it to check as it is.")
     if not callable(function):
         raise KernelcheckError(f"A {type(function).__name__} is no function. Pass one of x and y.")
     setting = Kernel("0", domain, params).claim
@@ -182,7 +182,7 @@ def _traced(function: Callable[..., Any], habit: Habit, setting: Claim, sizes: l
             setting = _with_condition(setting, f"d <= {_SIZES[-1]}")
         sizes = [*sizes[:3], sizes[-1], *filter(setting.allows_size, [200])]
     try:
-        claim = Claim(tree.rewrite(rolling.idiomatic), setting.domain, setting.conditions)
+        claim = Claim(tree, setting.domain, setting.conditions)
         kernel = Kernel.from_claim(as_printed(claim))
         for size in dict.fromkeys(sizes):
             for trial in trials(setting, size, 7, (0.1, 1, 4), 2):
@@ -210,6 +210,7 @@ def _in_one_dimension(tracer: Tracer, size: int) -> Node:
     formula = rolling.rolled(trace, size)
     if not rolling.unrolls_to(formula, size, trace):
         raise Untraceable("its formula could not be written with vectors")
+    formula = formula.rewrite(rolling.idiomatic)
     return formula if size > 1 else formula.rewrite(lambda n: n.args[0] if n.op == "index" else n)
 
 
@@ -228,7 +229,7 @@ def _in_every_dimension(tracer: Tracer, sizes: list[int]) -> Node:
     formula = rolling.rolled(traces[general], general, from_end=general == _GENERAL)
     for candidate in (formula, *(rolling.with_d(formula, general, reach) for reach in (0, 3))):
         if all(rolling.unrolls_to(candidate, size, trace) for size, trace in traces.items()):
-            return candidate
+            return candidate.rewrite(rolling.idiomatic)
     raise KernelcheckError(
         "The function has a different formula in each dimension. Name the one that you use, "
         "as in domain='R^3'."

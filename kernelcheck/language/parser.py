@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 
-from kernelcheck.errors import KernelcheckError, pointing_at, suggestion
+from kernelcheck.errors import KernelcheckError, suggestion
 from kernelcheck.language import limits
+from kernelcheck.language.cursor import Cursor
 from kernelcheck.language.spellings import CONSTANTS, SHORTHANDS, SYNONYMS
-from kernelcheck.language.tokens import Token, exact_number, tokens
+from kernelcheck.language.tokens import Token, exact_number
 from kernelcheck.language.tree import (
     ARITY,
     COMPARISONS,
@@ -33,16 +34,12 @@ def parse(text: str, kernels: Mapping[str, Template] | None = None) -> Node:
     return Reader(text, kernels).formula()
 
 
-class Reader:
-    """A cursor over the tokens of one text, with a method for each level of precedence."""
+class Reader(Cursor):
+    """The grammar, with a method for each level of precedence."""
 
     def __init__(self, text: str, kernels: Mapping[str, Template] | None = None) -> None:
-        if not isinstance(text, str):
-            raise KernelcheckError(f"Expected text, but got {type(text).__name__}. Quote it.")
-        self.text = text
+        super().__init__(text)
         self.kernels = {} if kernels is None else kernels
-        self.tokens = tokens(text)
-        self.index = 0
         self.nesting = 0
         self.called: list[Node] = []
         """What the named kernels in the text stand for."""
@@ -59,44 +56,6 @@ class Reader:
             tree = self.expression()
         return tree
 
-    def peek(self, ahead: int = 0) -> Token:
-        return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
-
-    def take(self, *signs: str) -> Token | None:
-        token = self.peek()
-        if token.kind != "sign" or token.text not in signs:
-            return None
-        self.index += 1
-        return token
-
-    def expect(self, sign: str) -> None:
-        if not self.take(sign):
-            raise self.unexpected(f"Expected {sign!r}")
-
-    def error(self, at: int, message: str) -> KernelcheckError:
-        return pointing_at(self.text, at, message)
-
-    def unexpected(self, wanted: str) -> KernelcheckError:
-        token = self.peek()
-        if token.kind == "end":
-            return self.error(token.at, f"{wanted}, but the text ends here.")
-        if token.kind in ("name", "number") or token.text in ("(", "√", "|", "‖"):
-            before = self.tokens[self.index - 1].text
-            if token.text == "if":
-                return self.error(token.at, "Write a choice as where(a < b, u, v).")
-            product = f"{before}*{token.text}"
-            if self.tokens[self.index - 2].text == "/":
-                product += ", with brackets around all that divides"
-            return self.error(token.at, f"An operator is missing. Write {product}.")
-        return self.error(token.at, f"{wanted}, but found {token.text!r}.")
-
-    def finish(self) -> None:
-        token = self.peek()
-        if token.text in COMPARISONS:
-            raise self.error(token.at, "A comparison belongs inside where(a < b, u, v).")
-        if token.kind != "end":
-            raise self.unexpected("Expected the end")
-
     def skip_heading(self) -> None:
         """Pass over a leading `k(x, y) =` or `k =`."""
         words = [self.peek(i).text for i in range(7)]
@@ -106,19 +65,6 @@ class Reader:
             if words[2:5:2] != ["x", "y"]:
                 raise self.error(self.peek(2).at, "Call the two points x and y.")
             self.index = 7
-
-    def node(self, op: str, args: list[Node], at: int, value: object = None) -> Node:
-        return self.bounded(Node(op, tuple(args), value, at), at)
-
-    def bounded(self, node: Node, at: int) -> Node:
-        if node.depth > limits.NESTING:
-            raise self.too_deep(at)
-        if node.count > limits.NODES:
-            raise self.error(at, f"The formula has over {limits.NODES} operations. Shorten it.")
-        return node
-
-    def too_deep(self, at: int) -> KernelcheckError:
-        return self.error(at, f"The formula nests more than {limits.NESTING} deep. Flatten it.")
 
     def comparisons(self) -> list[Node]:
         """A chain such as 0 < a <= 2, as one node for each link."""

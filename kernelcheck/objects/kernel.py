@@ -144,6 +144,15 @@ class ObjectKernel(GramMethods):
     def standing(self) -> FeatureVerdict:
         return self._verdict
 
+    def has(self, name: str) -> str:
+        """The properties of one formula on columns of numbers are the formula's."""
+        part = self.parts[0]
+        if self.tree.op == "name" and isinstance(part, Part) and part.features is None:
+            from kernelcheck.verdict.properties import property_of
+
+            return property_of(self._verdict.claim, name)
+        return "unknown"
+
     def __getstate__(self) -> dict[str, Any]:
         return {"parts": self.parts, "tree": self.tree}
 

@@ -224,6 +224,7 @@ def test_a_black_box_reports_a_negative_eigenvalue_as_evidence():
     lowest = np.linalg.eigvalsh([[opaque(x, y, 3) for y in points] for x in points])[0]
     assert verdict.evidence.eigenvalue == pytest.approx(lowest)
     assert lowest < -1e-4
+    assert set(verdict.properties.values()) == {"unknown"}
     assert "not a certificate" in str(verdict)
     assert verdict.as_json()["evidence"]["fault"] == "indefinite"
     with pytest.raises(kc.KernelcheckError, match="negative eigenvalue"):

@@ -43,6 +43,13 @@ def test_formulas_on_named_columns_are_refuted_like_any_other():
     assert kc.check(periodic.on(["age", "income"])).verdict == "refuted"
 
 
+def test_a_conditionally_positive_kernel_on_a_column_serves_in_mmd():
+    table, energy = pl.DataFrame(COLUMNS), kc.Kernel("-norm(x - y)")
+    by_name = kc.mmd_test(table[:20], table[20:], energy.on("age"), permutations=9)
+    plain = kc.mmd_test(COLUMNS["age"][:20], COLUMNS["age"][20:], energy, permutations=9)
+    assert by_name.statistic == pytest.approx(plain.statistic)
+
+
 def test_a_grid_search_reaches_the_parameter_of_one_column():
     kernel = kc.catalog.gaussian(l=1e4).on("income") + kc.catalog.gaussian().on("age")
     assert kernel.values == {"l": 10000, "l_2": 1}
