@@ -127,6 +127,7 @@ def test_every_formula_is_typeset(tree):
     [
         ("exp(-x/2)", r"\exp\left(-\frac{x}{2}\right)"),
         ("(-a)**2*2", r"{\left(-a\right)}^{2} \cdot 2"),
+        ("2*3**2", r"2 \cdot {3}^{2}"),
         ("a - (b - c)", r"a - \left(b - c\right)"),
         ("sigma_f*nu2*big_long_name", r"{\sigma}_{f} \, {\nu}_{2} \, \mathrm{big\_long\_name}"),
     ],
