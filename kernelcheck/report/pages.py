@@ -5,19 +5,14 @@ from __future__ import annotations
 import json
 import math
 import re
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import jinja2
-from latex2mathml.converter import convert
-from markupsafe import Markup
 
-from kernelcheck.language.claim import Claim
-from kernelcheck.language.latex import claim_latex
-from kernelcheck.language.tree import Node, joined, number
 from kernelcheck.report import plot
 from kernelcheck.report.building import Report
+from kernelcheck.report.mathml import typeset
 from kernelcheck.verdict.regions import Region
 from kernelcheck.verdict.wording import point_text, scope
 
@@ -72,7 +67,7 @@ def _environment() -> jinja2.Environment:
         "code": _code,
         "fenced": _fenced,
         "lines": str.splitlines,
-        "math": _math,
+        "math": typeset,
         "parts": _parts,
         "point": point_text,
         "scope": scope,
@@ -102,32 +97,6 @@ def _code(text: str) -> str:
 
 def _fenced(text: str, language: str = "text") -> str:
     return f"{_ticks(text, 3)}{language}\n{text.rstrip()}\n{_ticks(text, 3)}"
-
-
-def _math(subject: Claim | str) -> Markup:
-    """MathML, which browsers typeset without a script or a font from the network.
-
-    The parts of a claim are separate elements, so that a narrow page can break between them.
-    """
-    if isinstance(subject, Claim):
-        tidy = replace(subject, tree=subject.tree.rewrite(_without_ones))
-        parts = claim_latex(tidy).split(r", \quad ")
-    else:
-        parts = [subject]
-    start = '<math displaystyle="true">'
-    return Markup(" ".join(re.sub("<math[^>]*>", start, convert(part)) for part in parts))
-
-
-def _without_ones(node: Node) -> Node:
-    """A named kernel at l = 1 is full of divisions by 1, which nobody would print."""
-    one = number(1)
-    if node.op == "mul":
-        return joined("mul", [factor for factor in node.args if factor != one])
-    if node.op in ("div", "pow") and (
-        node.args[1] == one or (node.op, node.args[0]) == ("pow", one)
-    ):
-        return node.args[0]
-    return node
 
 
 def _subject(statement: str) -> tuple[str, str]:

@@ -6,6 +6,10 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from kernelcheck.io.specs import read_specs
+from kernelcheck.report.experiments import run
+from kernelcheck.report.facts import examine
+
 ROOT = Path(__file__).parents[2]
 SPEC = """
 [kernels.good]
@@ -82,9 +86,9 @@ def test_a_fault_in_one_spec_leaves_every_report_as_it_was(cli, tmp_path):
     folder = write_spec(tmp_path / "specs")
     (tmp_path / "my.md").write_text("old")
     (folder / "next.toml").write_text(SPEC.replace("rows.csv", "row.csv"))
-    run = cli("report", folder, "--out", tmp_path)
-    assert run.status == 2
-    assert "next.toml, [experiments.fit]" in run.err and "Did you mean 'rows.csv'" in run.err
+    done = cli("report", folder, "--out", tmp_path)
+    assert done.status == 2
+    assert "next.toml, [experiments.fit]" in done.err and "Did you mean 'rows.csv'" in done.err
     assert files(tmp_path) == {"my.md": b"old"}
 
 
@@ -103,22 +107,30 @@ def test_a_fault_in_one_spec_leaves_every_report_as_it_was(cli, tmp_path):
     ],
 )
 def test_one_formula_gets_a_page_on_any_domain(cli, tmp_path, formula, domain, plots):
-    run = cli("check", formula, "--domain", domain, "--brief", "--html", tmp_path / "page.html")
+    done = cli("check", formula, "--domain", domain, "--brief", "--html", tmp_path / "page.html")
     page = Page((tmp_path / "page.html").read_text(encoding="utf-8"))
-    assert ("span", run.out.partition(":")[0]) in page.texts
+    assert ("span", done.out.partition(":")[0]) in page.texts
     assert [tag for tag, _ in page.tags].count("svg") == plots
     assert not any("nan" in found["d"] for tag, found in page.tags if tag == "path")
 
 
-@pytest.mark.parametrize("spec", sorted((ROOT / "specs").glob("*.toml")), ids=lambda p: p.stem)
-def test_each_spec_is_met_and_its_committed_report_replays_and_agrees(cli, tmp_path, spec):
-    assert cli("report", spec, "--out", tmp_path).status == 0
-    paths = [folder / f"{spec.stem}.json" for folder in (tmp_path, ROOT / "reports")]
-    fresh, committed = (json.loads(path.read_text(encoding="utf-8")) for path in paths)
-    assert fresh["experiments"] == committed["experiments"]
-    for part, key in (("kernels", "verdict"), ("facts", "result")):
-        assert [(e["name"], e[key]) for e in fresh[part]] == [
-            (e["name"], e[key]) for e in committed[part]
-        ], "Run `make demo`."
-    if committed["kernels"]:
-        assert cli("replay", paths[1]).status == 0, "Run `make demo`."
+SPECS = sorted((ROOT / "specs").glob("*.toml"))
+
+
+def load(folder, spec):
+    return json.loads((folder / f"{spec.stem}.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("spec", SPECS, ids=lambda path: path.stem)
+def test_a_committed_report_is_met_and_proves_the_claims_of_its_spec(cli, spec):
+    """Replaying is enough for the kernels: it needs no search."""
+    report, (read,) = load(ROOT / "reports", spec), read_specs([spec])
+    keys = ("name", "verdict", "formula", "domain", "params")
+    assert report["met"]
+    assert [{key: entry[key] for key in keys} for entry in report["kernels"]] == [
+        {"name": k.name, "verdict": k.expect, **k.kernel.claim.as_json()} for k in read.kernels
+    ], "Run `make demo`."
+    if read.kernels:
+        assert cli("replay", ROOT / "reports" / f"{spec.stem}.json").status == 0, "Run `make demo`."
+    assert [examine(fact).result for fact in read.facts] == [f["result"] for f in report["facts"]]
+    assert [run(each).as_json() for each in read.experiments] == report["experiments"]
