@@ -151,7 +151,12 @@ def svm(
             len(y) <= _COMPARED_ROWS and len(set(y)) == 2 and not (balanced or allow_indefinite)
         )
     compared = svm_duality(data[0], y, bound, **shared) if duality else None
-    model = SVC(bound, solver=solver, class_weight="balanced" if balanced else None, **shared)
+    model = SVC(
+        compared.kernel if compared else bound,
+        solver=solver,
+        class_weight="balanced" if balanced else None,
+        **shared,
+    )
     model.fit(data[0], y)
     found = [model.predict(rows) for rows in data]
     accuracy = float((found[0] == y).mean())

@@ -22,11 +22,11 @@ def write_files(folder: Path, texts: Mapping[str, str]) -> None:
     which neither Ctrl-C nor another run can cut in two.
     """
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         targets = {name: (folder / name).resolve() for name in texts}
         for name, target in targets.items():
             if target.exists() and not target.is_file():
                 raise KernelcheckError(f"{folder / name} is not a plain file. Write elsewhere.")
+        folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".kernelcheck-", dir=folder) as staging:
             for name, text in texts.items():
                 _stage(Path(staging, name), text, targets[name])
