@@ -45,7 +45,7 @@ def exact_features(kernel: Any, d: int | None = None) -> FeatureMap:
     from kernelcheck.rkhs.separation import separate
 
     if not isinstance(kernel, Kernel):
-        kernel = Kernel(kernel)
+        kernel = Kernel(kernel, "R^d" if d is None else f"R^{whole(d, 'd', 1)}")
     size = kernel.template.domain.size if d is None else whole(d, "d", 1)
     if size is None:
         raise KernelcheckError("The features depend on the dimension. Give it, as in d=2.")

@@ -14,8 +14,10 @@ from scipy import optimize, special
 
 from kernelcheck.errors import KernelcheckError
 from kernelcheck.language.claim import Claim
+from kernelcheck.language.constants import value_of
 from kernelcheck.language.domain import parse_domain
-from kernelcheck.language.tree import POINTS, Node
+from kernelcheck.language.tree import POINTS, Node, call
+from kernelcheck.language.vectors import unroll
 from kernelcheck.methods.kernels import FormulaKernel
 from kernelcheck.methods.permutation import seed_of, whole
 from kernelcheck.numeric.formula import Formula
@@ -27,7 +29,9 @@ from kernelcheck.rkhs.space import space_of
 _ROWS_MEASURED = 1000
 _LAGS_TESTED = 200
 _AGREEMENT = 1e-7
-_FIT = 2e-3
+_FIT = 5e-3
+_LARGEST_POWER = 20
+_REFINEMENTS = 4
 
 Profile = Callable[[Array], Array]
 """k(t, 0) / k(0, 0) for each row t."""
@@ -53,8 +57,8 @@ def fourier_features(kernel: Any, X: Any, rank: int = 1000, seed: int | None = 0
     frequencies = _Spectrum(lags, np.ptp(rows, axis=0), generator).draw(tree, pairs)
     if frequencies is None:
         raise KernelcheckError(
-            f"{bound} is not made of sums and products of radial kernels, so its frequencies "
-            "cannot be drawn. Use nystrom_features."
+            f"{bound} is not made of sums and products of radial kernels, or it swings too often "
+            "across X, so its frequencies were not found. Use nystrom_features."
         )
     origin = sample[0]  # A large offset would round the phases away.
 
@@ -99,8 +103,12 @@ class _Spectrum:
 
     def by_parts(self, tree: Node, n: int) -> Array | None:
         """The law of a sum is a mixture, and that of a product a sum of independent draws."""
+        if tree.op == "sum":
+            tree = unroll(tree, self.size)
         if tree.op == "div" and not tree.args[1].names & POINTS:
             return self.draw(tree.args[0], n)
+        if tree.op == "pow" and value_of(tree.args[1]) in range(1, _LARGEST_POWER):
+            tree = call("mul", *[tree.args[0]] * int(value_of(tree.args[1]) or 1))
         if tree.op not in ("add", "mul"):
             return None
         draws = [found for part in tree.args if (found := self.draw(part, n)) is not None]
@@ -161,12 +169,18 @@ class _Spectrum:
         spread = (np.arange(450) + self.generator.random(450)) / 450
         r = np.concatenate([[0], near, spread])
         target = profile(reach * r[:, None] * unit)
-        shells, widths = np.linspace(0, 200, 400) * np.sqrt(size), np.geomspace(0.1, 1e8, 140)
-        basis = np.hstack(
-            [_shell(np.outer(r, shells), size), np.exp(-(np.outer(r, widths) ** 2) / 2)]
-        )
-        weights = optimize.nnls(basis, target, maxiter=50 * basis.shape[1])[0]
-        if np.abs(basis @ weights - target).max() > _FIT:
+        step, widths = np.sqrt(size), np.geomspace(0.1, 1e8, 140)
+        shells, gaussians = step * np.arange(300.0), np.exp(-(np.outer(r, widths) ** 2) / 2)
+        for _ in range(_REFINEMENTS):
+            basis = np.hstack([_shell(np.outer(r, shells), size), gaussians])
+            weights = optimize.nnls(basis, target, maxiter=50 * basis.shape[1])[0]
+            if np.abs(basis @ weights - target).max() <= _FIT:
+                break
+            # A line of the spectrum lies between two radii: look closer around those in use.
+            step /= 3
+            used = shells[weights[: len(shells)] > 0]
+            shells = np.unique(np.abs(used[:, None] + [-step, 0, step]))
+        else:
             return None
         # One draw from each of n strata of the mixture has less variance than n free ones.
         strata = (self.generator.permutation(n) + self.generator.random(n)) / n

@@ -15,6 +15,7 @@ def error(features, kernel, points):
 def test_the_quadratic_kernel_has_the_textbook_features():
     found = rkhs.exact_features("(1 + dot(x,y))**2", d=2).expressions
     a, b, root = kc.x[0], kc.x[1], sympy.sqrt(2)
+    assert set(rkhs.exact_features("1 + x*y", d=1).expressions) == {1, kc.x}
     assert set(found) == {1, root * a, root * b, a**2, b**2, root * a * b}
 
 
@@ -64,6 +65,8 @@ def test_the_nystrom_error_is_the_true_one_and_falls():
         "matern(x, y, nu=0.8, l=[0.5, 4])",
         "exp(-norm(x-y, 1))",
         "periodic(x[0], y[0], p=2)",
+        "cos(7.3*(x[0]-y[0]))",
+        "sum(exp(-(x-y)**2))**2",
         "gaussian(x, y, l=3)*cos(5*(x[1]-y[1])) + 2*laplace(x, y)",
     ],
 )
