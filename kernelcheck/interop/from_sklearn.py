@@ -26,7 +26,7 @@ _PAIRWISE = {
     "rbf": "exp(-{gamma}*norm(x - y)**2)",
     "laplacian": "exp(-{gamma}*norm(x - y, 1))",
     "sigmoid": "tanh({gamma}*dot(x, y) + {coef0})",
-    "cosine": "where(norm(x)*norm(y) > 0, dot(x, y)/(norm(x)*norm(y)), 0)",
+    "cosine": "cosine_similarity(x, y)",
     "chi2": "exp(-{gamma}*sum((x - y)**2/(x + y)))",
     "additive_chi2": "-sum((x - y)**2/(x + y))",
 }

@@ -120,8 +120,10 @@ def _comparison(text: str) -> Condition:
     reader.finish()
     for test in tests:
         require_modest_numbers(test, text)
-    # a < inf says only that a is real.
     names = [side.value for test in tests for side in test.args if side.op == "name"]
+    if tests[0].args[0].names - {"d"}:
+        names = [word for word in names if word != "d"]  # 2*m >= d is about m, and declares no d.
+    # a < inf says only that a is real.
     tests = [test for test in tests if not _trivial(test)]
     for test in tests:
         for node in test.walk():

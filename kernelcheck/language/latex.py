@@ -92,7 +92,9 @@ def _product(factors: tuple[Node, ...]) -> str:
     for factor in factors[1:]:
         following = _within(factor, _PRODUCT)
         # 2 3 would read as one number, and 2 ½ as a mixed fraction.
-        dotted = following.lstrip("{")[0].isdigit() or (text[-1].isdigit() and following.startswith(r"\frac"))
+        dotted = following.lstrip("{")[0].isdigit() or (
+            text[-1].isdigit() and following.startswith(r"\frac")
+        )
         text += (r" \cdot " if dotted else r" \, ") + following
     return text
 

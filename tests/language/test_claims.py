@@ -64,6 +64,7 @@ def test_bad_conditions(text):
 def test_d_is_the_dimension_unless_declared_on_a_fixed_domain():
     assert Kernel("d", "R^d", ["d >= 2"]).claim.parameters == ()
     assert Kernel("d*m", "R^3", ["m > d"]).claim.parameters == ("m",)
+    assert Kernel("d*m", "R^3", ["2*m >= d"]).claim.parameters == ("m",)
     assert Kernel("d", "R^3", ["d > 0"]).claim.parameters == ("d",)
 
 

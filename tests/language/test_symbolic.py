@@ -79,3 +79,15 @@ def test_text_never_reaches_sympy():
 def test_the_way_to_sympy_and_back_keeps_the_values(formula):
     kernel, points = kc.Kernel(formula, "(0,inf)^2"), [[0.5, 1.5], [2, 1.25], [3, 4]]
     np.testing.assert_allclose(kc.Kernel(kernel.expr, kernel.domain)(points), kernel(points))
+
+
+def test_text_keeps_what_sympy_rewrites_away():
+    assert (sp.sqrt(x) ** 2, x / x, sp.gcd(*sp.symbols("x y"))) == (x, 1, 1)
+    assert kc.check("sqrt(x)**2*sqrt(y)**2", "R").reason == "undefined"
+    assert kc.check(sp.sqrt(x) ** 2 * sp.sqrt(y) ** 2, "R").verdict == "proved"
+    assert kc.Kernel("gcd(x, y)", "N+").expr == kc.gcd(x, y)
+
+
+def test_a_root_of_a_negative_number_is_not_real_in_sympy_either():
+    assert not kc.Kernel("(-8)**(1/3)").expr.is_real
+    assert kc.check("(-8)**(1/3)").reason == "undefined"
