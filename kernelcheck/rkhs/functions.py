@@ -99,7 +99,7 @@ class Function:
         if self.kernel != other.kernel or len(sizes) > 1:
             raise KernelcheckError(
                 f"The functions lie in different spaces, of {self.kernel!r} and {other.kernel!r}. "
-                "Make both with one kernel, on points of one size."
+                "Make both from the same kernel object, on points of one size."
             )
 
 

@@ -73,3 +73,10 @@ def test_fitted_models_are_functions():
 def test_misuse_is_named(attempt, cause):
     with pytest.raises(kc.KernelcheckError, match=cause):
         attempt()
+
+
+def test_functions_on_strings():
+    pairs = kc.strings.spectrum(2)
+    f = rkhs.Function(pairs, ["abab", "abc"]) - rkhs.Function(pairs, ["ab"])
+    assert f.norm() ** 2 == pytest.approx(2**2 + 1 + 1)  # ab twice, ba and bc.
+    assert f(["bc", "zz"]).tolist() == [1, 0]
