@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from sklearn import svm
@@ -141,12 +142,22 @@ def _svm(n):
     return Calls(lambda: kc.SVC(kernel).fit(X, y), lambda: peer.fit(X, y), accuracy)
 
 
-def _large_mmd(n):
+def _large_mmd(n, **options):
     X, Y = _normal(n, 3), _normal(n, 3, seed=1) + 0.02
     return Calls(
-        lambda: kc.mmd_test(X, Y, kc.catalog.gaussian(l=1), permutations=PERMUTATIONS),
+        lambda: kc.mmd_test(X, Y, kc.catalog.gaussian(l=1), permutations=PERMUTATIONS, **options),
         None,
         lambda result: f"p = {result.pvalue:.3f} for a shift of 0.02",
+    )
+
+
+def _large_hsic(n):
+    X, g = _normal(n, 3), kc.catalog.gaussian(l=1)
+    Y = 0.1 * X + _normal(n, 3, seed=1)
+    return Calls(
+        lambda: kc.hsic_test(X, Y, g, g, permutations=PERMUTATIONS, block=100),
+        None,
+        lambda result: f"p = {result.pvalue:.3f} for a correlation of 0.1",
     )
 
 
@@ -186,5 +197,9 @@ def rows():
         "ridge": Row("ridge, 20 alphas", "GridSearchCV", 5, 2000, _ridge),
         "svm": Row("SVM, d = 20", "SVC", 2, 10_000, _svm),
         "large-mmd": Row("exact MMD, n a side", None, 1, 50_000, _large_mmd),
+        "nystrom-mmd": Row(
+            "Nyström MMD, 100 centres", None, 1, 10**6, partial(_large_mmd, centres=100)
+        ),
+        "block-hsic": Row("HSIC, blocks of 100", None, 1, 10**6, _large_hsic),
         "large-ridge": Row("Nyström ridge, 1000 centres", None, 2, 1_000_000, _large_ridge),
     }

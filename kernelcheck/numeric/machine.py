@@ -9,12 +9,14 @@ import numpy as np
 
 from kernelcheck.numeric import source
 from kernelcheck.numeric.jit import compiled, compiled_source
+from kernelcheck.numeric.products import Product, longest_product
 from kernelcheck.numeric.rounding import ALLOWED
 from kernelcheck.numeric.rows import Array, Index
 from kernelcheck.numeric.table import OCTAVES, octave_of
 from kernelcheck.numeric.terms import Term
 from kernelcheck.numeric.vectorised import evaluate, on_pairs
 
+_LINE = 8
 _OCTAVES_BELOW, _OCTAVES_ABOVE, _MOST_OCTAVES = 8, 2, 64
 
 
@@ -24,11 +26,14 @@ class Machine:
     def __init__(
         self, roots: list[Term], left: Array, right: Array, sample: tuple[Array, Array]
     ) -> None:
-        code = source.write(roots[0], roots[1] if roots[1:] else None)
+        product = longest_product(roots[0])
+        self.product = product and Product(product, left, right)
+        code = source.write(roots[0], roots[1] if roots[1:] else None, product)
         self.tile = compiled_source(code.text, source.SIGNATURE)
         constants, of_left, of_right = code.inputs
         self.constants = _features(constants, left[:1]).ravel()
-        self.left = np.ascontiguousarray(_features(of_left, left).T)
+        last = [self.product.least] if self.product else []
+        self.left = np.ascontiguousarray(np.column_stack([_features(of_left, left).T, *last]))
         self.right = _features(of_right, right)
         places = {
             term: place
@@ -41,6 +46,8 @@ class Machine:
         def integer(meaning: str, term: Term) -> int:
             if meaning in ("directory", "pieces"):
                 return int(self.tables[term][meaning == "pieces"].ctypes.data)
+            if meaning == "least":
+                return int(self.left.shape[1]) - 1
             if meaning == "function":
                 return _scipy_address(source.SCIPY[term.op])
             return int(places[term]) if meaning == "place" else term.length
@@ -59,6 +66,8 @@ class Machine:
             raise ValueError("The block does not fit its place.")
         if any(a.shape[1] > 1 and a.size and a.strides[1] != 8 for a in (left, right, out)):
             raise ValueError("The rows of a block must be contiguous.")
+        if self.product:
+            self.product.fill(rows, columns, out)
         count: int = self.tile(
             *(left.ctypes.data, left.strides[0], len(left)),
             *(right.ctypes.data, right.strides[0], right.shape[1]),
@@ -69,12 +78,20 @@ class Machine:
 
 def _features(terms: list[Term], points: Array) -> Array:
     """A row for each entry of each term, and a column for each point."""
-    out = np.empty((sum(term.length for term in terms), len(points)))
+    out = _on_cache_lines(sum(term.length for term in terms), len(points))
     start = 0
     for term, values in zip(terms, evaluate(terms, points.T, points.T), strict=True):
         out[start : start + term.length] = values
         start += term.length
     return out
+
+
+def _on_cache_lines(rows: int, columns: int) -> Array:
+    """Each row starts a cache line, an odd number of lines after the last, so that none collide."""
+    step = _LINE * (-(-columns // _LINE) | 1)
+    memory = np.empty(rows * step + _LINE)
+    start = -memory.ctypes.data // 8 % _LINE
+    return memory[start : start + rows * step].reshape(rows, step)[:, :columns]
 
 
 def _table(term: Term, sample: tuple[Array, Array]) -> tuple[Any, Array]:

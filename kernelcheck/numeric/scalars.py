@@ -16,6 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.polynomial import Chebyshev, Polynomial
 
 from kernelcheck.numeric.table import COEFFICIENTS, OCTAVES
 
@@ -27,10 +28,22 @@ _SHIFT = 1.5 * 2.0**52  # Adding it rounds to a whole number, and leaves that in
 _FRACTION = 2**52 - 1
 _LOG_2, _LOG_2_REST = math.log(2), 2.3190468138462996e-17
 _PI_REST = 1.2246467991473532e-16
-_EXP = tuple(1 / math.factorial(k) for k in range(13))
-_SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(11))
-_ATANH = tuple(2 / (2 * k + 1) for k in range(11))
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+
+
+def _economised(series: list[float], count: int, low: float, high: float) -> tuple[float, ...]:
+    """A power series cut to `count` terms, which absorb the rest as well as they can on a range.
+
+    The constant term stays, so that the value at 0 is exact.
+    """
+    rest = Polynomial([0] * (count - 1) + series[count:]).convert([low, high], Chebyshev)
+    absorbed = rest.truncate(count - 1).convert(kind=Polynomial).coef
+    return (series[0], *map(float, series[1:count] + absorbed))
+
+
+_EXP = _economised([1 / math.factorial(k) for k in range(18)], 11, -0.347, 0.347)
+_SIN = _economised([(-1) ** k / math.factorial(2 * k + 1) for k in range(14)], 9, 0, 2.468)
+_ATANH = _economised([2 / (2 * k + 1) for k in range(14)], 8, 0, 0.0295)
 
 _inline: Callable[[Callable[..., Any]], Any] = numba.njit(
     forceinline=True, error_model="numpy", fastmath={"contract"}, no_cpython_wrapper=True

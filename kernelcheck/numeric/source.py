@@ -61,9 +61,12 @@ class Source:
     integers: list[tuple[str, Term]] = field(default_factory=list)
 
 
-def write(value: Term, error: Term | None) -> Source:
-    """`tile` fills a block, with NaN where the error is large, and counts what is not finite."""
-    return _Writer().tile(value, error)
+def write(value: Term, error: Term | None, product: Term | None = None) -> Source:
+    """`tile` fills a block, with NaN where the error is large, and counts what is not finite.
+
+    If there is a `product`, the block must already hold that sum, as `Product` gives it.
+    """
+    return _Writer().tile(value, error, product)
 
 
 def _indented(lines: Sequence[str]) -> list[str]:
@@ -86,12 +89,12 @@ class _Writer:
             integers.append((meaning, term))
         return f"n{integers.index((meaning, term))}"
 
-    def tile(self, value: Term, error: Term | None) -> Source:
+    def tile(self, value: Term, error: Term | None, product: Term | None) -> Source:
         roots = [value] if error is None else [value, error]
         row: list[str] = []
         for term in ordered(roots, lambda term: term.sides != BOTH):
             if term.op in REDUCTIONS and term.sides == BOTH:
-                row += self.reduction(term)
+                row += self.mended(term) if term is product else self.reduction(term)
         before, inside, (result, *loss) = self.loop(roots, "")
         inside.append(f"v = {result}")
         if loss:
@@ -136,6 +139,26 @@ class _Writer:
             lines += [f"for k in range({bounds}):", *_indented([*before, *inner])]
         return lines
 
+    def mended(self, term: Term) -> list[str]:
+        """A sum from a matrix product. Doubtful entries are redone: one by one if they are few."""
+        total, length = f"s{self.name(term)}", self.integer("length", term.args[0])
+        before, inside, (entry,) = self.loop([term.args[0]], "_0")
+        return [
+            f"least, doubtful = left[{self.integer('least', term)}], 0",
+            "for j in range(width):",
+            f"    {total}[j] = target[j]",
+            "    doubtful += not target[j] >= least",
+            "if doubtful > width // 16:",
+            *_indented(self.reduction(term)),
+            "elif doubtful:",
+            "    for j in range(width):",
+            f"        if not {total}[j] >= least:",
+            "            t = 0.0",
+            f"            for k in range({length}):",
+            *(16 * " " + line for line in [*before, *inside, f"t += {entry}"]),
+            f"            {total}[j] = t",
+        ]
+
     def loop(self, roots: list[Term], copy: str) -> tuple[list[str], list[str], list[str]]:
         """Lines before a loop over j, lines inside it, and the names of the roots.
 
@@ -164,6 +187,8 @@ class _Writer:
         if term.op == "profile":
             directory, pieces = self.integer("directory", term), self.integer("pieces", term)
             return f"look_up({args[0]}, integers_at({directory}), floats_at({pieces}))"
+        if term.op == "pow" and term.args[0].sign == 1 and term.args[1].sides == 0:
+            return f"exp({args[1]} * log({args[0]}))"  # 0**0 gives NaN, and is redone.
         if term.op in SCIPY:
             value = f"call_scipy({self.integer('function', term)}, {args[0]}, {args[1]})"
             return f"{value} * math.exp(-{args[1]})" if term.op == "besselk" else value

@@ -71,8 +71,8 @@ def on_pairs(roots: Sequence[Term], left: Array, right: Array) -> Array:
 def on_tile(roots: Sequence[Term], left: Array, right: Array) -> Array:
     """A matrix for each root. A few rows are taken at a time, so that all stays in cache."""
     x, y = left.T[:, :, None], np.ascontiguousarray(right.T)[:, None, :]
-    steps = list(ordered(roots, lambda term: term.sides != BOTH or _pairwise(term) is not None))
-    sums = {term: found for term in steps if (found := _pairwise(term)) is not None}
+    steps = list(ordered(roots, lambda term: term.sides != BOTH or pairwise(term) is not None))
+    sums = {term: found for term in steps if (found := pairwise(term)) is not None}
     single = [t for t in steps if t.sides != BOTH] + [t for s in sums.values() for t in s[1:]]
     fixed = dict(zip(single, evaluate(single, x, y), strict=True))
     widest = max((t.length for t in steps if t.sides == BOTH), default=1)
@@ -97,7 +97,7 @@ def on_tile(roots: Sequence[Term], left: Array, right: Array) -> Array:
     return out
 
 
-def _pairwise(term: Term) -> tuple[str, Term, Term] | None:
+def pairwise(term: Term) -> tuple[str, Term, Term] | None:
     """A sum that a library computes for all pairs of rows: its kind, and each point's vector."""
     if term.op != "sum":
         return None

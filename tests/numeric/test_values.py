@@ -197,3 +197,12 @@ def test_half_the_matrix_is_skipped_only_for_a_symmetric_formula(formula, symmet
 def test_a_formula_that_hides_its_symmetry_gives_a_symmetric_matrix():
     found = kc.Kernel("x*(y + 1/3) + y/3", "R")(np.random.default_rng(0).normal(size=40))
     assert (found == found.T).all()
+
+
+@pytest.mark.parametrize("gap", [0, 1.7e9])
+def test_the_matrix_product_is_used_only_where_it_keeps_the_digits(path, gap):
+    X = np.random.default_rng(0).normal(size=(200, 40)) / 9
+    X[1], X[100:] = X[0] + 1e-9, X[100:] + gap
+    expected = np.exp(-np.linalg.norm(X[:, None] - X, axis=2))
+    assert np.abs(kc.Kernel("exp(-norm(x-y))")(X) - expected).max() < 1e-14
+    assert kc.Kernel("dot(x, 2*y)")(X[:9], X[:50]) == pytest.approx(2 * X[:9] @ X[:50].T, abs=1e-14)

@@ -1,0 +1,46 @@
+"""A long inner product or squared distance for all pairs at once, as one matrix product.
+
+|u|² + |v|² − 2u·v is off by a few roundings of |u|² + |v|², which ruins it for close points far
+from the centre. Where it is at least |u|²/5, the triangle inequality bounds |u|² + |v|² by 16 times
+itself, so at most four bits are lost. The tile redoes every other entry by differences.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from kernelcheck.numeric.rows import Array, Index
+from kernelcheck.numeric.terms import Term, ordered
+from kernelcheck.numeric.vectorised import evaluate, pairwise
+
+_WORTH_A_PRODUCT = 32
+
+
+def longest_product(value: Term) -> Term | None:
+    """The sum in the formula that gains the most from a matrix product, if any does."""
+    sums = [t for t in ordered([value]) if (found := pairwise(t)) and found[0] != "cityblock"]
+    long = [term for term in sums if term.args[0].length >= _WORTH_A_PRODUCT]
+    return max(long, key=lambda term: term.args[0].length, default=None)
+
+
+class Product:
+    """`least` holds, for each row, the smallest value that can be trusted."""
+
+    def __init__(self, term: Term, left: Array, right: Array) -> None:
+        found = pairwise(term)
+        assert found is not None
+        u, v = (values.T for values in evaluate(found[1:], left.T, right.T))
+        self.least = np.full(len(u), -np.inf)
+        if found[0] == "sqeuclidean":
+            with np.errstate(all="ignore"):
+                centre = v.mean(axis=0)
+                u, v = u - centre, v - centre
+                squares = [np.einsum("ij,ij->i", w, w) for w in (u, v)]
+                self.least = squares[0] / 5
+                u = np.column_stack([-2 * u, squares[0], np.ones(len(u))])
+                v = np.column_stack([v, np.ones(len(v)), squares[1]])
+        self.left, self.right = np.ascontiguousarray(u), np.ascontiguousarray(v)
+
+    def fill(self, rows: Index, columns: Index, out: Array) -> None:
+        with np.errstate(all="ignore"):
+            np.matmul(self.left[rows], self.right[columns].T, out=out)
