@@ -99,6 +99,7 @@ class FormulaGram(Gram):
         )
 
     def block(self, rows: Index, columns: Index, out: Array | None = None) -> Array:
+        check_cancelled()
         if self.is_compiled:
             if out is None:
                 out = np.empty((_count(rows, self.shape[0]), _count(columns, self.shape[1])))

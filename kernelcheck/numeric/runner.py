@@ -90,7 +90,7 @@ def _on_threads(work: Callable[..., Any], shared: Any, tasks: Sequence[Any]) -> 
             yield from _in_order(lambda t: pool.submit(work, shared, t), tasks, _AHEAD * threads())
     finally:
         over.set()
-        pool.shutdown()
+        pool.shutdown(wait=False)
 
 
 def check_cancelled() -> None:

@@ -38,7 +38,7 @@ def _economised(series: list[float], count: int, low: float, high: float) -> tup
     """
     rest = Polynomial([0] * (count - 1) + series[count:]).convert([low, high], Chebyshev)
     absorbed = rest.truncate(count - 1).convert(kind=Polynomial).coef
-    return (series[0], *map(float, series[1:count] + absorbed))
+    return (series[0], *map(float, absorbed + series[1:count]))
 
 
 _EXP = _economised([1 / math.factorial(k) for k in range(18)], 11, -0.347, 0.347)
@@ -143,8 +143,8 @@ def wave(t: float, quarter: float) -> Any:
     turns = shifted - _SHIFT - quarter
     rest = _fma(turns, -math.pi, t) - turns * _PI_REST
     value = rest * _polynomial(_SIN, rest * rest)
-    value = choose(value > 1, 1.0, choose(value < -1, -1.0, value))
-    return choose(abs(t) < 1e14, _from_bits(_bits(value) ^ (_bits(shifted) << 63)), NAN)
+    value = choose(t == 0, 2 * quarter, _from_bits(_bits(value) ^ (_bits(shifted) << 63)))
+    return choose(abs(t) < 1e14, value, NAN)
 
 
 @_inline

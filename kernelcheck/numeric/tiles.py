@@ -9,7 +9,7 @@ import numpy as np
 
 from kernelcheck.errors import KernelcheckError
 from kernelcheck.numeric.rows import Array, Index, Rows, count, positions, spans, take
-from kernelcheck.numeric.runner import run
+from kernelcheck.numeric.runner import check_cancelled, run
 
 TILE = 512
 """The side of a tile: large enough to hide Python, small enough to stay in cache."""
@@ -39,6 +39,7 @@ class Gram:
         self.shape = (count(self.left), count(self.right))
 
     def block(self, rows: Index, columns: Index, out: Array | None = None) -> Array:
+        check_cancelled()
         values = self.kernel.block(take(self.left, rows), take(self.right, columns))
         if not np.isfinite(values).all():
             i, j = np.argwhere(~np.isfinite(values))[0]
