@@ -89,6 +89,8 @@ class Floats:
             step = 1e-6 * float(self.site.length()) * np.sqrt(np.arange(1, self.site.size + 1))
             x, y = (self.projected(a[holes] + s * step) for a, s in ((left, 1), (right, 2)))
             values[holes] = self.raw(self.tree, x.T, y.T)
+        if self.variance is not None:
+            values[(left == right).all(axis=1)] = self.variance
         return values
 
     def block(self, left: Array, right: Array) -> Array:

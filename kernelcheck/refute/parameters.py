@@ -11,13 +11,15 @@ from itertools import count, islice, pairwise
 
 from flint import fmpq
 
-from kernelcheck.core.witness.membership import WitnessError, admitted, completed, holds
+from kernelcheck.core.witness.membership import WitnessError, admitted, completed
 from kernelcheck.core.witness.scalars import NoValue, Scalar, rational
 from kernelcheck.language.claim import Claim
+from kernelcheck.language.constants import Number, value_of
 from kernelcheck.language.tree import Node, call, name
 from kernelcheck.refute.numbers import (
     constants_in,
     exact_values,
+    fraction,
     rounded,
     suggested,
     value_near,
@@ -31,7 +33,7 @@ _EXTREME = tuple(s * Fraction(10) ** k for k in (2, -2, 3, -3, 6, -6, 12) for s 
 _LADDER = sorted({*_USUAL, *_EXTREME, Fraction(-10), Fraction(-(10**12))})
 _SIZES = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128)
 _LARGEST_SIZE = 4096
-_STEPS = 3000
+_STEPS = 1200
 
 
 def sizes_of(claim: Claim) -> list[int]:
@@ -87,7 +89,7 @@ class _Sampler:
             yield sample
             if place > 5 and place % 2:
                 yield from self.at_random(rng)
-        for _ in range(200 if self.order else 0):
+        for _ in range(60 if self.order else 0):
             yield from self.at_random(rng)
 
     def best_first(self) -> Iterator[Sample]:
@@ -130,11 +132,14 @@ class _Sampler:
             return
         tests = [t for t in self.tests if t.names - values.keys() == {key}]
         ends = [end for test in tests for end in _crossings(test, key, values)]
+        if _leave_no_room(tests, key, values):
+            return
+        rough: dict[str, Number] = {name: fraction(value) for name, value in values.items()}
         seen = set()
         for choice in self.choices(ends) if rng is None else self.draws(ends, rng):
             for value in (math.floor(choice), math.ceil(choice)) if key in self.whole else [choice]:
-                trial = {**values, key: rational(value)}
-                if value not in seen and all(holds(test, trial) for test in tests):
+                rough[key] = Fraction(value)
+                if value not in seen and all(value_of(test, rough) is not False for test in tests):
                     yield sample | {key: Fraction(value)}
                 seen.add(value)
 
@@ -164,6 +169,20 @@ class _Sampler:
             a, b = (rng.choice(ends or [Fraction(0)]) for _ in range(2))
             reach = b - a or rng.choice((-1, 1)) * Fraction(10) ** rng.choice((0, 1, 1, 1, 2))
             yield rounded(a, 12) + rounded(reach * Fraction(rng.random()), 2)
+
+
+def _leave_no_room(tests: list[Node], key: str, values: Mapping[str, Scalar]) -> bool:
+    """Whether the plain bounds on a parameter cross."""
+    lows: list[tuple[Fraction, int]] = []
+    highs: list[tuple[Fraction, int]] = []
+    for test in tests:
+        for place, other in enumerate(test.args[::-1]):
+            plain = test.args[place] == name(key) and key not in other.names and test.op[0] in "<>"
+            if plain and (known := value_near(other, values)) and known[1]:
+                is_high = (test.op[0] == "<") == (place == 0)
+                strictness = ("=" not in test.op) * (-1 if is_high else 1)
+                (highs if is_high else lows).append((known[0], strictness))
+    return bool(lows and highs) and max(lows) > min(highs)
 
 
 def _beside(end: Fraction, step: Fraction, first: bool = False) -> Iterator[Fraction]:

@@ -10,7 +10,7 @@ from kernelcheck.refute.designs import along, circle, cloud, cross, diagonal, la
 from kernelcheck.refute.inertia import asymmetry, examine
 from kernelcheck.refute.numbers import suggested
 from kernelcheck.refute.site import HIGH, LOW, Site, Strategy
-from kernelcheck.refute.space import ONE, Point
+from kernelcheck.refute.space import ONE, ZERO, Point
 
 _PLAIN = tuple(map(Fraction, ("0", "1", "-1", "2", "1/2", "3")))
 _EXTREME = tuple(s * Fraction(10) ** k for k in (1, -2, 2, 3, -6, 6, 15, -15, 40) for s in (1, -1))
@@ -27,6 +27,9 @@ def probes(site: Site) -> Strategy:
     if any(part.kind == "sphere" for part in space.parts):
         yield examine(site, circle(site, 4))
         yield examine(site, circle(site, 8))
+    if 4 < site.size <= 12:
+        units = (space.with_coordinates({0: ZERO, axis: ONE}) for axis in range(site.size))
+        yield examine(site, site.distinct(units, site.size))
     far = _landmarks(site, [*space.ends()[:4], *_EXTREME[:8:2], *space.ends()[4:]], 12)
     yield examine(site, far)
     if not space.axes:

@@ -13,13 +13,15 @@ from kernelcheck.core import converse
 from kernelcheck.core.converse import CONVERSES, Family, Span
 from kernelcheck.core.witness import Witness
 from kernelcheck.language.claim import Claim
+from kernelcheck.language.parser import parse
 from kernelcheck.language.tree import POINTS, Node, call, name, number
-from kernelcheck.refute.numbers import value_near
+from kernelcheck.refute.numbers import exact_values, value_near
 from kernelcheck.refute.parameters import Sample, samples, sizes_of
 from kernelcheck.refute.site import LOW, Site
 
 _SYMBOLIC_POINTS = 5
 _ENCLOSED_POINTS = 12
+_WRITTEN_OUT = 32
 _POWERS = tuple(map(Fraction, ("1", "-1", "1/2", "-1/2")))
 
 Points = list[list[Node]]
@@ -70,7 +72,7 @@ def _argument(family: Family, site: Site, witness: Witness | None) -> str | None
     for step in (Fraction(1, 4), site.length() / 8):
         if converse.by_flatness(family, site.home, step):
             return "the profile is flatter than a parabola at 0 (Lukacs 1970, Theorem 4.1.1)"
-    return cited(family)
+    return cited(family, site.sample)
 
 
 def _symbolic(
@@ -102,22 +104,42 @@ def _symbolic(
             yield [[call("mul", t, factor) for t in point] for point in own], list(witness.weights)
 
 
-def cited(family: Family) -> str | None:
+def cited(family: Family, sample: Sample) -> str | None:
     """The citation of a converse theorem that the formula is an instance of."""
     given = dict(family.others) | ({"d": number(family.size)} if family.claim.d_is_size else {})
     tree = family.claim.tree.substitute(given)
     ops = {node.op for node in tree.walk()}
     orders = [n.args[1 if n.op == "pow" else 0] for n in tree.walk() if n.op in ("pow", "besselj")]
-    for theorem in CONVERSES:
+    is_whole_space = all(b.kind == "interval" and not b.trees for b in family.claim.domain.blocks)
+    for theorem in CONVERSES if is_whole_space and family.size <= _WRITTEN_OUT else ():
         kinked = bool(ops & {"min", "max", "where"})
         if all((op in theorem.profile) == (op in ops) for op in ("besselj", "acos", "exp")) and (
             kinked or "exp" in ops or "besselj" in ops
         ):
             for scale, m in islice(_guesses(tree, orders, "m" in theorem.tests[-1]), 24):
                 for height in _heights(tree, theorem.profile, scale, m):
-                    if converse.by_theorem(family, theorem, m, scale, height):
+                    gap = _gap(tree, family.size, theorem.profile, m, scale, height)
+                    known = value_near(gap, exact_values(sample))
+                    alike = known is not None and abs(known[0]) < 1e-20
+                    if alike and converse.by_theorem(family, theorem, m, scale, height):
                         return f"a converse theorem: {theorem.citation}"
     return None
+
+
+def _gap(tree: Node, size: int, profile: str, m: Node, scale: Node, height: Node) -> Node:
+    """The formula less a guess, at one distance. Most wrong guesses end here."""
+    share, origin = number(Fraction(3, 7)), [number(0)] * size
+    x, y = call("list", call("mul", share, scale), *origin[1:]), call("list", *origin)
+    guess = call("mul", height, parse(profile).substitute({"r": share, "m": m}))
+    return call("add", tree.substitute({"x": x, "y": y}), call("neg", guess))
+
+
+def cited_against(claim: Claim, size: int | None = None) -> tuple[str | None, Sample]:
+    """`cited`, at the first values that the claim allows, which it returns too."""
+    with ctx.workprec(LOW):
+        size = size or sizes_of(claim)[0]
+        sample = next(samples(claim, size), None)
+    return (None, {}) if sample is None else (cited(family_of(claim, sample, size), sample), sample)
 
 
 def _multipliers(tree: Node) -> list[Node]:

@@ -15,6 +15,7 @@ from kernelcheck.core.witness.membership import completed
 from kernelcheck.core.witness.scalars import Scalar, Undecided, Undefined, rational
 from kernelcheck.core.witness.values import Evaluator
 from kernelcheck.language.claim import Claim
+from kernelcheck.language.tree import POINTS, Node, X, Y, call, number
 from kernelcheck.language.vectors import length
 from kernelcheck.refute.numbers import constants_in, exact_values, rounded
 from kernelcheck.refute.parameters import Sample
@@ -26,6 +27,7 @@ LOW, HIGH = 192, 704
 _CHEAP = ("add", "mul", "neg", "abs", "num", "name", "index", "slice", "list", "sum", "dot")
 _DEAR = {"besselj": 20, "besseli": 20, "besselk": 100, "gamma": 10, "beta": 30, "binomial": 30}
 _LIMIT_PRICE = 60
+_REMEMBERED = 12
 
 
 @dataclass(slots=True)
@@ -75,6 +77,8 @@ class Site:
         self._kernels: dict[int, Evaluator] = {}
         self.holes: dict[bool, tuple[Point, Point]] = {}
         """A pair whose value took a limit: one of equal points, and one of unequal."""
+        self._known: dict[object, Scalar] = {}
+        self._stationary = not self.claim.tree.rewrite(_without_difference).names & POINTS
         self._lengths: dict[int, Fraction] = {}
         self.values = completed(self.claim, exact_values(self.sample), self.size)
         self.space = Space(self.claim.domain, self.values, self.size)
@@ -113,20 +117,34 @@ class Site:
         """k of the point with each of the others, which come with their `exact` form."""
         kernel, x = self.kernel(), exact(point)
         before = kernel.terms_expanded
-        entries = []
+        entries, evaluated = [], 0
         try:
             for other, y in others:
+                key = self._key(x, y, point is other)
+                if key in self._known:
+                    entries.append(self._known[key])
+                    self.ledger.work += 3 * self.size
+                    continue
                 try:
                     taken = kernel.limits_taken
+                    evaluated += 1
                     entries.append(kernel(x, y))
+                    if key is not None:
+                        self._known[key] = entries[-1]
                     if kernel.limits_taken > taken:
                         self.holes.setdefault(point == other, (point, other))
                 except Undefined:
                     raise Fault(point, other) from None
         finally:
-            self.ledger.work += len(entries) * self.price * (0.7 + ctx.prec / 700) + 4 * self.size
+            self.ledger.work += evaluated * self.price * (0.7 + ctx.prec / 700) + 4 * self.size
             self.ledger.work += ((kernel.terms_expanded - before) / 2) ** 1.3 * self.limit_price
         return entries
+
+    def _key(self, x: list[Scalar], y: list[Scalar], same: bool) -> object:
+        """A function of x − y is worth remembering on the diagonal, and wherever it is dear."""
+        if not self._stationary or not (same or self.price > _REMEMBERED * self.size):
+            return None
+        return ctx.prec, *(str(a - b) for a, b in zip(x, y, strict=True) if not same)
 
     def value(self, x: Point, y: Point) -> Scalar | None:
         try:
@@ -191,6 +209,18 @@ class Site:
         return min(
             [Fraction(1), *(rounded(w / 2, 1) for w in widths if w and not self.space.is_discrete)]
         )
+
+
+def _without_difference(node: Node) -> Node:
+    first = node.args[0] if node.op == "add" and len(node.args) == 2 else node
+    picked = first.args[0] if first.op in ("index", "slice") else first
+    if (
+        picked == X
+        and node.op == "add"
+        and node.args[1:] == (call("neg", first.substitute({"x": Y})),)
+    ):
+        return number(0)
+    return node
 
 
 def exact(point: Point) -> list[Scalar]:

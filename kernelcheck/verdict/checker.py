@@ -120,7 +120,7 @@ def require_satisfiable(claim: Claim) -> None:
             kept = fewer
     texts = " and ".join(repr(condition.text) for condition in kept)
     asked = [f"meet {texts}"] if kept else []
-    if claim.domain.names or any("d" in c.names for c in kept):
+    if claim.domain.names:
         asked.append(f"give the domain {claim.domain} a point")
     raise KernelcheckError(
         f"No values were found that {' and '.join(asked)}, so the claim would say nothing. "

@@ -17,6 +17,7 @@ from kernelcheck.language.printer import numeral
 from kernelcheck.language.tree import name
 from kernelcheck.prove.prover import prove
 from kernelcheck.refute.numbers import value_near
+from kernelcheck.refute.ranges import cited_against, fails_from
 from kernelcheck.refute.refuter import Search
 from kernelcheck.refute.site import LOW
 from kernelcheck.verdict.checker import is_satisfiable
@@ -102,6 +103,8 @@ class Pieces:
         self.claim, self.key = claim, key
         self.is_size = key == "d" and claim.d_is_size
         self.whole = self.is_size or any(c.whole and c.subject == key for c in claim.conditions)
+        self.hopeless = math.inf
+        """A dimension from which the claim is known to fail."""
         self.state = cache(self._state)
 
     def _state(self, span: Span) -> str:
@@ -118,8 +121,14 @@ class Pieces:
         if not is_satisfiable(claim):
             return OUTSIDE
         if self.is_size:
+            if value >= self.hopeless:
+                return OPEN
             claim = self.claim.sized(int(value))
-        if Search(claim, shrink=False).run(_GLANCE) is not None:
+        witness = Search(claim, shrink=False).run(_GLANCE)
+        why, sample = (None, dict(witness.params)) if witness else cited_against(claim)
+        if witness or why:
+            if self.is_size and fails_from(self.claim, sample, int(value)):
+                self.hopeless = int(value)
             return OPEN
         return PROVED if prove(claim, _POINT_EFFORT).proof else OPEN
 

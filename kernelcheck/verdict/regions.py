@@ -8,8 +8,6 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from flint import ctx
-
 from kernelcheck.core.converse import Span
 from kernelcheck.core.witness import Witness
 from kernelcheck.errors import KernelcheckError, suggestion
@@ -18,10 +16,8 @@ from kernelcheck.language.claim import Claim, validate
 from kernelcheck.language.domain import Domain
 from kernelcheck.language.tokens import plain_name
 from kernelcheck.prove.prover import prove
-from kernelcheck.refute.parameters import samples
-from kernelcheck.refute.ranges import argument_for, cited, fails_from, family_of
+from kernelcheck.refute.ranges import argument_for, cited_against, fails_from
 from kernelcheck.refute.refuter import refute
-from kernelcheck.refute.site import LOW
 from kernelcheck.verdict.checker import require_satisfiable
 from kernelcheck.verdict.proved_parts import (
     OPEN,
@@ -191,9 +187,8 @@ def _dimensions(claim: Claim, runs: list[Span]) -> Iterator[Finding]:
 
 
 def _in_dimension(claim: Claim, size: int) -> tuple[str, dict[str, Fraction]]:
-    with ctx.workprec(LOW):
-        sample = next(samples(claim, size), None)
-    if sample is not None and (why := cited(family_of(claim, sample, size))):
+    why, sample = cited_against(claim, size)
+    if why:
         return why, sample
     witness = _witness(claim, "d", Fraction(size), True)
     return ("a witness", dict(witness.params)) if witness else ("", {})

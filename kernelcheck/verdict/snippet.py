@@ -25,8 +25,9 @@ def filled(f, x, y):  # At 0/0, take the value from close by.
         value = f(x, y)
     except (ZeroDivisionError, ValueError):
         value = mp.nan
-    h = mp.mpf("1e-100")
-    return value if mp.isfinite(value) else f([t + h for t in x], [t + 2 * h for t in y])
+    with mp.workdps(1000):
+        h = mp.mpf("1e-100")
+        return value if mp.isfinite(value) else f([t + h for t in x], [t + 2 * h for t in y])
 """
 _ENDINGS = {
     "indefinite": """\

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from flint import fmpq
 
 from kernelcheck.core.witness.formula import Point, compiled
-from kernelcheck.core.witness.scalars import NoValue, Scalar, finite, whole
+from kernelcheck.core.witness.scalars import SCALARS, NoValue, Scalar, Undecided, finite, whole
 from kernelcheck.core.witness.ties import with_ties
 from kernelcheck.language.claim import Claim
 from kernelcheck.language.conditions import Condition
@@ -21,7 +21,10 @@ class WitnessError(ValueError):
 
 def constant(tree: Node, values: Mapping[str, Scalar]) -> Scalar:
     """The value of a formula without points, or the truth of a comparison."""
-    return compiled(tree, 1, values, with_ties())((), ())
+    try:
+        return compiled(tree, 1, values, SCALARS)((), ())
+    except Undecided:
+        return compiled(tree, 1, values, with_ties())((), ())
 
 
 def holds(test: Node, values: Mapping[str, Scalar]) -> bool:
