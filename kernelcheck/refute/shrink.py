@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from itertools import combinations
 
 from flint import ctx
 
 from kernelcheck.core.witness import Witness, WitnessError, certify
 from kernelcheck.core.witness.membership import contains
 from kernelcheck.core.witness.scalars import NoValue
+from kernelcheck.refute.designs import along, lattice
 from kernelcheck.refute.inertia import Gram, asymmetry
 from kernelcheck.refute.numbers import height, plainer, rounded
 from kernelcheck.refute.parameters import Sample, is_admissible
@@ -25,6 +27,9 @@ from kernelcheck.refute.space import ZERO, Point
 _WORK = 80_000
 _MOST_POINTS = 64
 _ONE_BY_ONE = 24
+_DEAR = 100
+_PLAIN = tuple(map(Fraction, (1, 2, 3, 0, -1, 10)))
+_STEPS = tuple(Fraction(1, n) for n in (1, 2, 10, 1000, 10**6))
 
 Proposal = tuple[Sample, list[Point]]
 
@@ -104,6 +109,8 @@ class _Shrinker:
 
     def run(self) -> None:
         passes = (self.lower, self.parameters, self.together, self.coordinates)
+        for sample, points in self.afresh() if self.reason == "indefinite" else ():
+            self.attempt(sample, points)
         before = None
         while before != (now := _complexity(self.site.sample, self.points)):
             before = now
@@ -128,6 +135,20 @@ class _Shrinker:
             inside = all(contains(site.claim.domain, site.values, exact(p)) for p in points)
             if inside and (found := self.faulty(site, points)):
                 self.site, self.points = site, found
+
+    def afresh(self) -> Iterator[Proposal]:
+        """Fewer points may do in other places: plain pairs, then short lines."""
+        site, space = self.site, self.site.space
+        if site.price > _DEAR or not space.axes:
+            return
+        plain = site.distinct((space.with_coordinates({0: t}) for t in _PLAIN), len(_PLAIN))
+        for pair in combinations(plain, 2):
+            if len(self.points) > 2:
+                yield site.sample, list(pair)
+        for step in _STEPS:
+            if 3 < len(self.points) <= 16:
+                steps = along(space.axes[:1], step)
+                yield site.sample, lattice(site, site.home, steps, len(self.points) - 1)
 
     def lower(self) -> Iterator[Proposal]:
         """Drop all later coordinates, or one."""

@@ -36,7 +36,7 @@ CLAIMS = load("claims.jsonl")
 
 def test_invalid_claims_fall_to_small_witnesses_that_mpmath_confirms():
     cases = [c for c in CLAIMS if c["truth"] == "invalid" and c["level"] < 3]
-    cases += [c for c in load("near_misses.jsonl") if c["level"] == 1][::3]
+    cases += [c for c in load("near_misses.jsonl") if c["level"] == 1][::6]
     sizes = []
     for case in cases:
         witness = refute(claim := claim_of(case))

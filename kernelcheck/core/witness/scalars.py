@@ -201,7 +201,7 @@ def _of_integers(function: Callable[[int, int], int]) -> Callable[..., Scalar]:
 
 def _bessel(method: str) -> Callable[..., Scalar]:
     def apply(nu: Scalar, t: Scalar) -> Scalar:
-        if not abs(nu) < 100_000:
+        if not abs(nu) < (100_000 if abs(t) < 10_000 else 1_000):
             raise Undecided("the order of a Bessel function is too large")
         regular = method != "bessel_k"
         if t == 0 and (not regular or (order(nu) < 0 and whole(nu) is None)):
