@@ -62,6 +62,10 @@ def squared_distance(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]
 
 def known_negative(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
     s = search.s
+    if e.op == "where" and e.args[1].fixed and e.args[2].fixed:
+        test, apart, together = e.args
+        spike = search.scaled(apart - together, bridge.zero_set(s, search.cnd(test)))
+        yield _up_to(search, apart / 2, bridge.negated(s, spike))
     for core in (e, -e):
         if core.op in ("min", "max") and (core is e) == (core.op == "max"):
             if all(a.op == "abs" for a in core.args):

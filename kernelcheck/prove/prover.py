@@ -36,7 +36,7 @@ class Attempt:
 class _Route:
     search: Search
     formula: Expr
-    from_fuel: int
+    from_fuel: int  # How far its fuel lags behind that of the first route.
     fault: NotShownDefined | None
 
 
@@ -80,7 +80,7 @@ def _deepen(claim: Claim, wanted: Judgement, routes: list[_Route], trail: Trail)
                 routes += _routes(upcoming[1], upcoming[0], trail)
             upcoming = next(waiting, None)
         for route in routes:
-            route.search.fuel = fuel
+            route.search.fuel = max(fuel - route.from_fuel, 0)
             with route.search.attempt():
                 theorem = route.search.prove(wanted, route.formula)
                 return Attempt(Proof(theorem, wanted), theorem=theorem)

@@ -77,9 +77,12 @@ def by_side(parts: list[Expr] | tuple[Expr, ...]) -> tuple[list[Expr], ...]:
 
 def constant_ratio(e: Expr, model: Expr) -> Expr:
     """c with e = c·model, as far as normal forms show."""
-    for form in (lambda: e / model, lambda: factor(e) / factor(model), lambda: factor(e / model)):
-        if (ratio := form()).fixed:  # type: ignore[no-untyped-call]
-            return ratio
+    if (ratio := e / model).fixed:
+        return ratio
+    if _seems_free(ratio) and (ratio := factor(expand(e)) / factor(expand(model))).fixed:
+        return ratio
+    if _seems_free(ratio) and (ratio := factor(e) / factor(model)).fixed:
+        return ratio
     raise RuleError("the formulas are not proportional")
 
 
@@ -186,7 +189,7 @@ def _only_marked(e: Expr) -> bool:
 
 
 def _seems_free(e: Expr) -> bool:
-    """The two halves of a sample differ in their points alone."""
+    """Whether e seems constant but for parameters and the mark, which both halves share."""
     values, half = samples.values(e), samples.COUNT // 2
     pairs = zip(values[3:half], values[half + 3 :], strict=False)
     return not any(abs(a - b) > 1e-5 * (1 + abs(a)) for a, b in pairs)
@@ -203,9 +206,9 @@ def _eliminated(node: Expr, u: Expr) -> Expr | None:
             with suppress(TooHard, Undefined):
                 if _only_marked(result := replace(form, solution)):
                     return result
-                if result is not form and _seems_free(result):
-                    if _only_marked(result := canonical(plain_angles(result))):
-                        return result
+                hopeful = result is not form and _seems_free(result)
+                if hopeful and _only_marked(result := canonical(plain_angles(result))):
+                    return result
     return None
 
 

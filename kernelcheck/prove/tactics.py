@@ -55,7 +55,7 @@ TACTICS: Tactics = {
         (2, points.conditioned),
         (2, points.bernstein_gap),
         (2, points.images),
-        (1, points.homogeneous),
+        (0, points.homogeneous),
         (2, points.differentiated),
         (2, distances.over_pairs),
         (2, structure.parameter_cases),

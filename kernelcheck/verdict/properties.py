@@ -1,0 +1,78 @@
+"""Properties of a claim beyond validity, each proved, disproved or unknown."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import lru_cache
+
+from kernelcheck.core.algebra.expr import Undefined
+from kernelcheck.core.algebra.work import OutOfWork, TooHard, TooSlow, budget
+from kernelcheck.core.properties import Properties
+from kernelcheck.core.theorem import CND, PSD, Theorem
+from kernelcheck.errors import KernelcheckError, suggestion
+from kernelcheck.language.claim import Claim
+from kernelcheck.language.tree import X, call, may_have_holes, number
+from kernelcheck.prove.prover import prove
+from kernelcheck.refute.refuter import refute
+
+NAMES = (
+    "strictly_positive_definite",
+    "characteristic",
+    "universal",
+    "conditionally_positive_definite",
+    "finite_rank",
+    "stationary",
+    "bounded",
+)
+_WORK = 30_000
+_WORDS = {True: "proved", False: "disproved", None: "unknown"}
+
+
+def properties(claim: Claim) -> dict[str, str]:
+    """`proved` holds for all parameters and dimensions; `disproved` fails for some."""
+    return {name: property_of(claim, name) for name in NAMES}
+
+
+@lru_cache(maxsize=512)
+def property_of(claim: Claim, name: str) -> str:
+    if name not in NAMES:
+        raise KernelcheckError(f"There is no property {name!r}.{suggestion(name, NAMES)}")
+    theorem, is_refuted = _basis(claim)
+    if name == "conditionally_positive_definite":
+        return _WORDS[True if theorem else False if _fails_when_anchored(claim) else None]
+    if is_refuted and name in ("strictly_positive_definite", "universal"):
+        return _WORDS[False]
+    with suppress(OutOfWork, TooHard, TooSlow, Undefined), budget(_WORK):
+        return _WORDS[theorem and getattr(Properties(theorem), name)()]
+    return _WORDS[None]
+
+
+@lru_cache(maxsize=64)
+def _basis(claim: Claim) -> tuple[Theorem | None, bool]:
+    """A theorem that the formula is PSD, or else that minus it is CND; and whether it is refuted."""
+    if (theorem := prove(claim, 0.05, PSD).theorem) is not None:
+        return theorem, False
+    is_refuted = refute(claim) is not None
+    if not is_refuted and (theorem := prove(claim).theorem) is not None:
+        return theorem, False
+    negative = Claim(call("neg", claim.tree), claim.domain, claim.conditions)
+    return prove(negative, 0.2, CND).theorem, is_refuted
+
+
+def _fails_when_anchored(claim: Claim) -> bool:
+    """k is conditionally PSD exactly when k(x,y) − k(x,z) − k(z,y) + k(z,z) is PSD, for any z."""
+    block, *others = claim.domain.blocks
+    ends = [
+        end
+        for end, closed in ((block.low, block.low_closed), (block.high, block.high_closed))
+        if closed and end
+    ]
+    levels = [*ends, *block.members]
+    if block.kind != "sphere" and block.kind != "simplex" and not block.trees:
+        levels.append(number(0))
+    if others or not levels or may_have_holes(claim.tree):
+        return False
+    k, z = claim.tree, call("add", call("mul", number(0), X), levels[0])
+    at = [k.substitute(dict.fromkeys(names, z)) for names in ("x", "y", "xy")]
+    anchored = call("add", k, call("neg", at[0]), call("neg", at[1]), at[2])
+    return refute(Claim(anchored, claim.domain, claim.conditions)) is not None
