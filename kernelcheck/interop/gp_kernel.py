@@ -16,6 +16,7 @@ from kernelcheck.language.constants import value_of
 from kernelcheck.language.tree import name
 from kernelcheck.methods.kernels import admit, for_data
 from kernelcheck.numeric.rows import Array
+from kernelcheck.verdict.properties import property_of
 
 _WIDEST = (1e-5, 1e5)
 _MARGIN = 1e-9
@@ -122,8 +123,6 @@ class FormulaGPKernel(gp.Kernel):  # type: ignore[misc]
         return self.bound.diag(X)
 
     def is_stationary(self) -> bool:
-        from kernelcheck.verdict.properties import property_of
-
         return property_of(self.bound.claim, "stationary") == "proved"
 
     def __repr__(self) -> str:

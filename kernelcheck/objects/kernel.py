@@ -22,6 +22,7 @@ from kernelcheck.objects.frames import Column, require_equal_lengths
 from kernelcheck.objects.gram import GramMethods
 from kernelcheck.objects.parts import Part
 from kernelcheck.objects.verdicts import FeatureVerdict, joined_verdict, part_verdict
+from kernelcheck.verdict.properties import property_of
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "add": lambda *terms: reduce(np.add, terms),
@@ -148,8 +149,6 @@ class ObjectKernel(GramMethods):
         """The properties of one formula on columns of numbers are the formula's."""
         part = self.parts[0]
         if self.tree.op == "name" and isinstance(part, Part) and part.features is None:
-            from kernelcheck.verdict.properties import property_of
-
             return property_of(self._verdict.claim, name)
         return "unknown"
 
