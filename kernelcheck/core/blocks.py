@@ -136,7 +136,7 @@ class Part:
         """A number c such that (c, …, c) lies in the block. `choice` is 0, 1 or 2."""
         share = Fraction((1, 2, 4)[choice], 7)
         if self.kind == "sphere":
-            return (-1) ** choice / sqrt(self.size)
+            return (-1 if choice % 2 else 1) / sqrt(self.size)
         if self.kind in ("ball", "simplex"):
             return (share if self.kind == "ball" else 1) / self.size
         if self.kind == "finite":

@@ -105,14 +105,15 @@ def _step(theorem: Theorem, outer: Setting) -> dict[str, Any]:
 def _predicate(step: dict[str, Any]) -> str:
     n = step.get("dimension")
     room = "every dimension" if n is None else "1 dimension" if n == "1" else f"{n} dimensions"
-    return {
+    predicates: dict[str, str] = {
         "PSD": "is positive semi-definite",
         "CND": "is conditionally negative definite",
         "distance": f"is a squared distance in {room}",
         "CM": "is completely monotone",
         "AM": "has Taylor coefficients >= 0" + " (radius 1)" * step.get("unit", False),
         "radial": "(0 from 1 on) " * step.get("unit", False) + f"is a valid profile in {room}",
-    }[step["judgement"]]
+    }
+    return predicates[step["judgement"]]
 
 
 def _outline(step: dict[str, Any]) -> Step:

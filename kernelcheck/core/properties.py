@@ -1,4 +1,4 @@
-"""Properties beyond validity. True: shown for all parameters and dimensions. False: shown to fail."""
+"""Properties beyond validity. True: shown for the whole claim. False: shown to fail."""
 
 from __future__ import annotations
 

@@ -164,7 +164,7 @@ class Space:
         if not all(defined.smooth(facts, e, c, DEPTH) for c in coordinates(e)):
             return False
         for here, there in product(range(3), repeat=2):
-            pair = {}
+            pair: dict[Expr, Expr] = {}
             for part in self.parts:
                 for c in part.coordinates:
                     pair |= {c: part.level_point(here), mirror(c): part.level_point(there)}

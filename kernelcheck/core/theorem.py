@@ -102,7 +102,7 @@ class Setting:
         return defined.fault(self.facts | known, e, excuse, DEPTH)
 
     def is_total(self, e: Expr, known: Facts = frozenset()) -> bool:
-        """Defined at every pair, and continuous if holes are allowed: so it is its own extension."""
+        """Defined at every pair; and continuous, if holes are allowed."""
         steady = not self.holes or defined.steady(self.facts, e, lambda a: not a.fixed)
         return steady and self.fault(e, known) is None
 
@@ -151,7 +151,7 @@ class Theorem:
 
     @property
     def premises(self) -> list[Theorem]:
-        return list(_theorems(self.arguments))
+        return list(dict.fromkeys(_theorems(self.arguments)))
 
     def says(self, *names: Name) -> Expr:
         """The formula, given that the judgement is one of these."""

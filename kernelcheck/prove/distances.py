@@ -153,5 +153,7 @@ def over_pairs(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
                 centred = features.feature(s, f - reduce("sum", f, count) / count)
                 theorem = closure.coordinate_sum(s, centred)
             theorem = search.scaled(c, theorem)
-            if len(terms(left := expand(e - theorem.formula))) < len(terms(flat)):
+            if len(terms(left := s.space.constrained(expand(e - theorem.formula)))) < len(
+                terms(flat)
+            ):
                 yield search.plus(theorem, search.psd(left))

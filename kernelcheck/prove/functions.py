@@ -80,7 +80,7 @@ def known_cm(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
 
 
 def gaussian_mixture(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
-    """Polynomials in √t times exponentials of it, such as the Matérn kernels of half-integer order."""
+    """Polynomials in √t times exponentials of it, such as Matérn of half-integer order."""
     if E in f.walk() and f.op != "pow":
         profile = radial.bochner(search.s, replace(f, {T: T**2}), None)
         yield radial.in_every_dimension(search.s, profile)

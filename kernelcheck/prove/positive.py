@@ -8,6 +8,7 @@ from itertools import permutations
 from kernelcheck.core.algebra.calculus import diagonal, mirror, replace
 from kernelcheck.core.algebra.expr import (
     ONE,
+    TWO,
     VARIABLE,
     ZERO,
     Expr,
@@ -23,7 +24,8 @@ from kernelcheck.core.algebra.expr import (
     terms,
     where,
 )
-from kernelcheck.core.algebra.facts import narrowed
+from kernelcheck.core.algebra.facts import narrowed, stand_in
+from kernelcheck.core.algebra.interval import UNIT
 from kernelcheck.core.algebra.limits import limit_at_zero
 from kernelcheck.core.algebra.normal import canonical, expand, factor
 from kernelcheck.core.rules import bridge, closure, features, series, sums
@@ -45,6 +47,8 @@ from kernelcheck.prove.shapes import (
     split_exponentials,
     spread,
 )
+
+_COSINE = stand_in(W, UNIT)
 
 
 def of_negative(search: Search, e: Expr) -> Iterator[tuple[Expr, Expr]]:
@@ -150,11 +154,11 @@ def normalised(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
         if here and len(both) == 1:
             with search.attempt():
                 scale = mul(*level, *here, *there)
-                parts = factors(factor(put_in(e, both[0], W / scale)))
+                parts = factors(factor(put_in(e, both[0], _COSINE / scale)))
                 f = mul(*(p for p in parts if not p.role & (X | Y)))
                 sides = mul(*(p for p in parts if p.role & (X | Y)))
                 if not sides.role & VARIABLE and not sides.fixed:
-                    yield search.times(search.psd(sides), search.psd(replace(f, {W: u})))
+                    yield search.times(search.psd(sides), search.psd(replace(f, {_COSINE: u})))
 
 
 def _scaled_distances(s: Setting, e: Expr) -> Iterator[tuple[Expr, Expr]]:
@@ -181,7 +185,8 @@ def space_time(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
     s = search.s
     for d, psi in _scaled_distances(s, e):
         with search.attempt():
-            apart, pieces = distance(search, d), []
+            apart = distance(search, d)
+            pieces: list[Expr] = []
             for p in split_exponentials(put_in(e, d, psi * T)):
                 pieces += factors(factor(p)) if p.role & VARIABLE and p.role & X else [p]
             f = mul(*(p for p in pieces if p.role & VARIABLE))
@@ -190,6 +195,15 @@ def space_time(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
             if not f.role & X and not f.fixed:
                 core = bridge.gneiting(s, search.cm(f), apart, search.cnd(psi), tau)
                 yield core if rest is ONE else search.times(core, search.psd(rest))
+
+
+def poisson(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    for base, k in map(as_power, factors(e)):
+        for square in (t for t in terms(base) if as_power(t)[1] is TWO and base.op == "add"):
+            with search.attempt():
+                apart, psi = distance(search, base - square), search.cnd(square.args[0])
+                core = bridge.poisson(search.s, apart, psi, -2 * k - 1)
+                yield search.times(core, search.psd(e / core.formula))
 
 
 def of_a_sum(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
@@ -217,7 +231,7 @@ def of_a_sum(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
                     with search.attempt():
                         yield search.scaled(c, sums.exponential_mixture(s, f, a, b))
             powers = (k for b, k in map(as_power, expand(e).walk()) if b is f and not k.whole)
-            for a in (None, *dict.fromkeys(powers)):
+            for order in (None, *dict.fromkeys(powers)):
                 with search.attempt():
-                    theorem = sums.loewner(s, f, a)
+                    theorem = sums.loewner(s, f, order)
                     yield search.scaled(constant_ratio(e, theorem.formula), theorem)

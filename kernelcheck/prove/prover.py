@@ -52,10 +52,10 @@ def _fault(space: Space, holes: bool) -> NotShownDefined | None:
 
 def _routes(space: Space, from_fuel: int, trail: Trail) -> list[_Route]:
     """Without holes if the formula has none. What is not yet shown defined, a proof may show."""
-    faults = {False: _fault(space, False)}
-    if faults[False] is not None and space.has_no_gaps:
+    faults = {False: (plain := _fault(space, False))}
+    if plain is not None and space.has_no_gaps:
         faults[True] = _fault(space, True)
-        need = faults[False].need
+        need = plain.need
         if faults[True] is None and need is not None and need.hole:
             del faults[False]
         elif (fault := faults[True]) is not None and fault.need is None:

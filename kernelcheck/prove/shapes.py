@@ -1,4 +1,4 @@
-"""Guesses at how a formula was built: its pieces, and the inner quantity that it is a function of."""
+"""Guesses at how a formula was built: its pieces, and what it is a function of."""
 
 from __future__ import annotations
 

@@ -43,13 +43,13 @@ def property_of(claim: Claim, name: str) -> str:
     if is_refuted and name in ("strictly_positive_definite", "universal"):
         return _WORDS[False]
     with suppress(OutOfWork, TooHard, TooSlow, Undefined), budget(_WORK):
-        return _WORDS[theorem and getattr(Properties(theorem), name)()]
+        return _WORDS[None if theorem is None else getattr(Properties(theorem), name)()]
     return _WORDS[None]
 
 
 @lru_cache(maxsize=64)
 def _basis(claim: Claim) -> tuple[Theorem | None, bool]:
-    """A theorem that the formula is PSD, or else that minus it is CND; and whether it is refuted."""
+    """A theorem that k is PSD, or else that −k is CND; and whether k is refuted."""
     if (theorem := prove(claim, 0.05, PSD).theorem) is not None:
         return theorem, False
     is_refuted = refute(claim) is not None

@@ -127,8 +127,8 @@ def _halves(span: Interval) -> tuple[Interval, Interval]:
     elif span.low == -inf and span.high == inf:
         middle = Fraction(0)
     else:
-        middle = (
-            span.low + abs(span.low) + 1 if span.high == inf else span.high - abs(span.high) - 1
+        middle = Fraction(
+            max(2 * span.low, 0) + 1 if span.high == inf else min(2 * span.high, 0) - 1
         )
     return span._replace(high=middle, high_open=False), span._replace(low=middle, low_open=False)
 

@@ -178,7 +178,7 @@ def symbol(spec: Symbol) -> Expr:
     return _node("symbol", (), spec)
 
 
-ZERO, ONE, MINUS_ONE, TWO, HALF = map(lift, (0, 1, -1, 2, Fraction(1, 2)))
+ZERO, ONE, MINUS_ONE, TWO, HALF = lift(0), lift(1), lift(-1), lift(2), lift(Fraction(1, 2))
 PI, E = _node("pi"), _node("E")
 
 
@@ -341,7 +341,7 @@ def power(base: Expr, e: Expr) -> Expr:
     integer = e.op == "num" and e.whole
     if base.op == "pow":
         inner, k = base.args
-        if integer or inner.bounds.nonnegative or (k.op == "num" and not k.whole):
+        if integer or inner.bounds.nonnegative or (k.op == "num" and k.value % 2 != 0):
             return power(inner, k * e)
         if k.op == "num" and k.value % 2 == 0:
             return power(apply("abs", inner), k * e)

@@ -40,7 +40,7 @@ from kernelcheck.core.algebra.polynomial import coefficients
 from kernelcheck.core.algebra.signs import holds
 from kernelcheck.core.algebra.work import TooHard, remembered
 
-_SPLITS = 8
+_SPLITS = 14
 _SIGN_DEPTH = 3
 
 
@@ -175,11 +175,15 @@ def _solved(zero: Expr) -> dict[Expr, Expr]:
         line = coefficients(expand(base), atom) if atom.op in ("symbol", "sum") else None
         if line is not None and len(line) == 2 and (line[1] ** 2).bounds.positive:
             return {atom: -line[0] / line[1]}
-    for term in terms(base):
+    return _as_written(base)
+
+
+def _as_written(zero: Expr) -> dict[Expr, Expr]:
+    for term in terms(zero):
         c, root = coefficient(term)
-        if as_power(root)[1] is HALF and root is not base:
-            return {root.args[0]: ((base - term) / c) ** 2}
-    return {base: ZERO}
+        if as_power(root)[1] is HALF and root is not zero:
+            return {root.args[0]: ((zero - term) / c) ** 2}
+    return {zero: ZERO}
 
 
 def _by_cases(facts: Facts, a: Expr, b: Expr, splits: int) -> bool:
@@ -198,7 +202,7 @@ def _by_cases(facts: Facts, a: Expr, b: Expr, splits: int) -> bool:
         case = assuming(substituted(facts, {kink: value}), side, strict)
         rest = replace(gap, {kink: value})
         if not strict and holds(case, test, False, _SIGN_DEPTH):
-            if _equal(facts, replace(rest, {test: ZERO}), ZERO, splits - 1):
+            if _equal(facts, replace(rest, _as_written(test)), ZERO, splits - 1):
                 continue
             new = _solved(test)
             case, rest = substituted(case, new), replace(expand(rest), new)

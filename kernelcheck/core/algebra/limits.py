@@ -16,6 +16,8 @@ from kernelcheck.core.algebra.expr import (
     Undefined,
     add,
     apply,
+    as_power,
+    factors,
     lift,
     mul,
     rebuild,
@@ -26,7 +28,7 @@ from kernelcheck.core.algebra.normal import canonical, vanishes
 from kernelcheck.core.algebra.signs import DEPTH, holds, nonzero
 from kernelcheck.core.algebra.work import TooHard, remembered
 
-_DERIVATIVES = 5
+_DERIVATIVES = 8
 Leading = tuple[Expr, Expr]
 """(c, p) says e = t**p * (c + o(1)). c may be 0, and then says only that e is small."""
 
@@ -66,13 +68,17 @@ def _leading(facts: Facts, e: Expr, t: Expr, spare: int) -> Leading:
     if not vanishes(c):
         return c, p
     if spare > 0 and e.op != "mul":
-        small = add(*(term * t**-p for term in terms(e)))
+        # Clear the poles that are written out, or the derivatives would never lose them.
+        written = (k for term in terms(e) for b, k in map(as_power, factors(term)) if b is t)
+        shift = lift(min([0, *(k.value for k in written if k.op == "num")]))
+        shift = shift if holds(facts, p - shift) else p
+        small = add(*(term * t**-shift for term in terms(e)))
         try:
             c, q = _leading(facts, diff(small, t), t, spare - 1)
         except (TooHard, Undefined):
             return ZERO, p
-        if holds(facts, q + 1, True):
-            return c / (q + 1), canonical(p + q + 1)
+        if holds(facts, q + 1, True) and holds(facts, shift + q + 1 - p):
+            return c / (q + 1), canonical(shift + q + 1)
     return ZERO, p
 
 

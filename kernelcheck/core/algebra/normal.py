@@ -7,7 +7,7 @@ exponential and at most one sine or cosine. `factor` gives a product of irreduci
 from __future__ import annotations
 
 from fractions import Fraction
-from math import floor
+from math import floor, gcd, lcm
 
 from kernelcheck.core.algebra.expr import (
     ONE,
@@ -139,10 +139,27 @@ def _exponential(argument: Expr) -> Expr:
     return mul(exp(add(*plain)), *powers) if powers else exp(argument)
 
 
+def _oriented(part: Expr) -> int:
+    """The sign that makes a sum positive if its bounds say so, and else makes it lead positive."""
+    flip = part.bounds.high <= 0 or (leads_negative(part) and not part.bounds.nonnegative)
+    return -1 if flip else 1
+
+
+def _factored(e: Expr) -> tuple[Expr, ...]:
+    """The factors of factor(e), also where that has multiplied a rational into a sum."""
+    product = factor(e)
+    if product.op != "add":
+        return factors(product)
+    own = [coefficient(term)[0] for term in product.args]
+    c = Fraction(gcd(*(v.numerator for v in own)), lcm(*(v.denominator for v in own)))
+    c *= _oriented(product)
+    return (product,) if c == 1 else (lift(c), product / c)
+
+
 def _magnitudes(e: Expr) -> list[tuple[Expr, Expr]]:
     """Non-negative bases and exponents whose product is e, given that e >= 0."""
     found, open_, sign, strict = [], [], 1, True
-    for f in factors(factor(e)):
+    for f in _factored(e):
         base, k = as_power(f)
         if base.bounds.nonnegative or (k.op == "num" and not k.whole):
             found.append((base, k))
@@ -163,13 +180,13 @@ def _magnitudes(e: Expr) -> list[tuple[Expr, Expr]]:
 def _split_power(base: Expr, e: Expr) -> Expr:
     """base**e as a product of powers of irreducible bases."""
     if e.op == "num" and e.whole:
-        return power(factor(base), e)
+        return mul(*(power(f, e) for f in _factored(base)))
     if e.op == "num" or base.bounds.nonnegative or factor(base).bounds.nonnegative:
         return mul(*(power(b, canonical(k * e)) for b, k in _magnitudes(base)))
-    c, product = coefficient(factor(base))
-    positive = [f for f in factors(product) if f.bounds.positive]
-    rest = mul(lift(c / abs(c)), *(f for f in factors(product) if f not in positive))
-    return mul(power(canonical(rest), e), lift(abs(c)) ** e, *(power(f, e) for f in positive))
+    signed = [(f, -1 if f.bounds.negative else 1) for f in _factored(base)]
+    positive = [sign * f for f, sign in signed if (sign * f).bounds.positive]
+    rest = mul(*(lift(sign) if (sign * f).bounds.positive else f for f, sign in signed))
+    return mul(power(canonical(rest), e), *(power(f, e) for f in positive))
 
 
 def _logarithm(a: Expr) -> Expr:
@@ -247,7 +264,7 @@ def expand(e: Expr) -> Expr:
         case "log":
             return _logarithm(a)
         case "abs":
-            parts = map(as_power, factors(factor(a)))
+            parts = map(as_power, _factored(a))
             return _settle(mul(*(power(apply("abs", b), k) for b, k in parts)))
         case "sum":
             return add(*(_sum_of_monomial(t, last) for t in terms(canonical(a))))
@@ -312,7 +329,7 @@ def _align_powers(top: Expr) -> Expr:
 @remembered
 def factor(e: Expr) -> Expr:
     if e.op == "mul":
-        return mul(*map(factor, e.args))
+        return mul(*(f for a in e.args for f in _factored(a)))
     if e.op == "pow" and e.args[0] is not E:
         return _split_power(e.args[0], canonical(e.args[1]))
     top, bottom = together(expand(e))
@@ -322,9 +339,8 @@ def factor(e: Expr) -> Expr:
     sign, found = 1, []
     for part, k in parts:
         part = add(*map(_settle, terms(part)))
-        flip = part.bounds.high <= 0 or (leads_negative(part) and not part.bounds.nonnegative)
-        sign *= (-1) ** k if flip else 1
-        found.append((-part if flip else part) ** k)
+        sign *= _oriented(part) ** k
+        found.append((_oriented(part) * part) ** k)
     return mul(lift(sign), unit, bottom, *found)
 
 

@@ -138,6 +138,22 @@ def gneiting(
     return Conclusion(PSD, psi**-tau * f, [*known, *distance_is_nonnegative(s, distance)])
 
 
+@rule(
+    "ψ/(ψ² + D)^((n + 1)/2), where D is a squared distance in n dimensions and ψ > 0 is CND: "
+    "its Fourier transform in space is exp(−ψ·|ω|)",
+    "Cressie and Huang (1999), Classes of nonseparable, spatio-temporal stationary covariance "
+    "functions",
+)
+def poisson(s: Setting, distance: Theorem, scale: Theorem, n: Expr) -> Conclusion:
+    positive, known = sign_of_cnd(s, scale)
+    s.constants(n)
+    require(positive and n.whole, "the scale must be positive, and the dimension whole")
+    s.need(n - dimension_of(distance))
+    psi = scale.formula
+    formula = psi * (psi**2 + distance.formula) ** (-(n + 1) / 2)
+    return Conclusion(PSD, formula, [*known, *distance_is_nonnegative(s, distance)])
+
+
 def distance_is_nonnegative(s: Setting, distance: Theorem) -> list[Fact]:
     d = distance.says("distance")
     return [Fact(d)] if not d.bounds.nonnegative and s.is_total(d, distance.known) else []

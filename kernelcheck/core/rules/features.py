@@ -47,8 +47,8 @@ def require_psd_matrix(s: Setting, matrix: Matrix) -> None:
         require(all(s.equal(a, matrix[j][i]) for j, a in enumerate(row[:i])), "it is asymmetric")
     rows = [list(row) for row in matrix]
     while rows:
-        for i, row in enumerate(rows):
-            s.need(row[i])
+        for i in range(len(rows)):
+            s.need(rows[i][i])
         alone = (i for i, row in enumerate(rows) if all(a is ZERO for a in row[:i] + row[i + 1 :]))
         positive = (i for i, row in enumerate(rows) if s.holds(row[i], True))
         if (p := next(alone, None)) is None and (p := next(positive, None)) is None:

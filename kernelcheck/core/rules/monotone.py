@@ -73,7 +73,7 @@ def inverse_power(s: Setting, a: Expr) -> Conclusion:
 
 @rule("t^(ν/2)·K_ν(√t) is a Gamma mixture of exponentials", "Matérn (1960), Spatial Variation")
 def matern(s: Setting, nu: Expr) -> Conclusion:
-    """For ν <= 0 too, where it is unbounded: t^(−|ν|/2)·K_ν(√t) = ∫ s^(|ν|−1)·exp(−s·t − 1/4s) ds / c."""
+    """For every real ν it is a multiple of ∫ s^(−ν−1)·exp(−s·t − 1/4s) ds."""
     s.constants(nu)
     return Conclusion(CM, T ** (nu / 2) * apply("besselk", nu, _R))
 

@@ -29,7 +29,7 @@ from kernelcheck.core.theorem import (
     rule,
 )
 
-# name: (the dimension up to which it is valid, the profile). Each is a function convolved with itself.
+# name: (the dimension up to which it is valid, the profile)
 SELF_CONVOLUTIONS = {
     "line": (1, (1 - U) * apply("cos", PI * U) + apply("sin", PI * U) / PI),
     "raised line": (

@@ -37,7 +37,7 @@ def gegenbauer(s: Setting, block: int, degree: int) -> Conclusion:
 
 
 @rule(
-    "a CND function of the angle lies below its mean by a PSD kernel; this is the chord to a power <= 2",
+    "the chord, to a power <= 2, is CND and so lies below its mean by a PSD kernel",
     f"{SCHOENBERG_1942}; Björck (1956), Distributions of positive mass",
 )
 def mean_chord(s: Setting, block: int, a: Expr) -> Conclusion:
