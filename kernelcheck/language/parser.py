@@ -16,7 +16,7 @@ from kernelcheck.language.tree import (
     POINTS,
     Node,
     call,
-    has_jumps,
+    count_jumps,
     joined,
     may_have_holes,
     number,
@@ -43,16 +43,16 @@ class Reader(Cursor):
         self.nesting = 0
         self.called: list[Node] = []
         """What the named kernels in the text stand for."""
-        self.jumps_anywhere = False
+        self.jumps = 0
 
     def formula(self) -> Node:
-        """The whole text. Where it has a jump, each named kernel fills its own holes."""
+        """The whole text. A named kernel fills its own holes if there is a jump outside it."""
         self.skip_heading()
         start = self.index
         tree = self.expression()
         self.finish()
-        if any(map(may_have_holes, self.called)) and has_jumps(tree):
-            self.index, self.jumps_anywhere = start, True
+        if any(map(may_have_holes, self.called)) and (jumps := count_jumps(tree)):
+            self.index, self.jumps = start, jumps
             tree = self.expression()
         return tree
 
@@ -285,7 +285,7 @@ class Reader(Cursor):
         except KernelcheckError as error:
             raise self.error(token.at, str(error)) from None
         self.called.append(self.bounded(tree, token.at))
-        if self.jumps_anywhere and may_have_holes(tree):
+        if self.jumps and self.jumps > count_jumps(tree) and may_have_holes(tree):
             tree = call("limit", tree)
         return self.placed(tree, token)
 

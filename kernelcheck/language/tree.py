@@ -119,8 +119,12 @@ def joined(op: str, items: list[Node]) -> Node:
 
 def has_jumps(tree: Node) -> bool:
     """Whether the formula uses a function that is not continuous."""
-    return any(
-        node.names & POINTS
+    return count_jumps(tree) > 0
+
+
+def count_jumps(tree: Node) -> int:
+    return sum(
+        bool(node.names & POINTS)
         and (node.op in JUMPS or (node.op == "pow" and node.args[0] == number(0)))
         for node in tree.walk()
     )
