@@ -28,7 +28,7 @@ from kernelcheck.refute.shrink import certified
 from kernelcheck.refute.site import LOW, Fault, Ledger, Site, Strategy, Suspect
 from kernelcheck.refute.space import ONE, ZERO, Space
 
-QUICK, DEEP = 40_000, 6_000_000
+QUICK, DEEP = 40_000, 8_000_000
 """Budgets of work. The quick one ends before any strategy that needs NumPy starts."""
 
 _SAMPLES = 150

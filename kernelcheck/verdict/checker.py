@@ -20,8 +20,8 @@ from kernelcheck.refute.refuter import DEEP, QUICK, Search
 from kernelcheck.refute.site import LOW
 from kernelcheck.verdict.answer import Verdict
 
-_TURNS = ((0.02, QUICK), (0.2, DEEP / 8), (1.0, DEEP))
-"""The prover's effort, and then the refuter's work. NumPy is first loaded in the second turn."""
+_TURNS = ((0.02, QUICK), (0.15, 0.6 * DEEP), (1.0, 0.4 * DEEP))
+"""The prover's effort, and then the refuter's work. NumPy is loaded in the second search."""
 _TRIAL_VALUES = tuple(map(Fraction, ("1", "2", "1/2", "-1", "0")))
 
 
@@ -87,12 +87,12 @@ def settle(claim: Claim, seed: int = 0, work: float = DEEP) -> Verdict:
     """The verdict on a claim whose conditions can be met."""
     search = None
     for effort, share in _TURNS:
-        attempt = prove(claim, effort * min(work / DEEP, 1))
+        attempt = prove(claim, max(effort * work / DEEP, _TURNS[0][0]))
         if attempt.proof is not None:
             return Verdict(claim, attempt.proof, seed=seed)
         search = search or Search(claim, seed)
         search.steer(attempt.obstacle.hints if attempt.obstacle else ())
-        if (witness := search.run(min(share, work))) is not None:
+        if (witness := search.run(max(share * work / DEEP, QUICK))) is not None:
             return Verdict(claim, witness=witness, seed=seed)
     assert search is not None
     return Verdict(claim, evidence=search.evidence, obstacle=attempt.obstacle, seed=seed)

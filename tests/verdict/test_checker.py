@@ -39,7 +39,7 @@ def test_a_pair_shows_the_other_faults(formula, reason):
 
 def test_an_unknown_verdict_says_what_was_tried():
     # It takes over a million points to show this fault.
-    verdict = decide(kc.Kernel("exp(-abs(x-y)) - 1/10**6", "R").claim, work=150_000)
+    verdict = decide(kc.Kernel("exp(-abs(x-y)) - 1/10**6", "R").claim, work=300_000)
     assert verdict.verdict == "unknown"
     record = verdict.as_json()
     assert record["evidence"]["smallest_relative_eigenvalue"] > 0 and record["obstacle"]
