@@ -11,7 +11,7 @@ from kernelcheck.errors import KernelcheckError, suggestion
 from kernelcheck.language import closure
 from kernelcheck.language.claim import Claim, as_printed, read_claim
 from kernelcheck.language.columns import choose_columns, pull_back, widened
-from kernelcheck.language.conditions import condition_texts, parse_condition
+from kernelcheck.language.conditions import parse_condition
 from kernelcheck.language.constants import exact, value_of
 from kernelcheck.language.domain import Domain, parse_domain
 from kernelcheck.language.named import NAMED_KERNELS
@@ -37,7 +37,7 @@ class Kernel:
     __array_ufunc__ = None  # A NumPy number on the left defers to __rmul__.
 
     def __init__(self, formula: Any, domain: str = "R^d", params: Iterable[str] = ()) -> None:
-        params = condition_texts(params)
+        params = _condition_texts(params)
         if not isinstance(formula, str):
             from kernelcheck.language.symbolic import assumed_domain, from_sympy
 
@@ -228,7 +228,7 @@ class Kernel:
         one's; `params` are conditions on the parameters of A. The result is checked like any other
         formula, so A need not be known to land in the old domain.
         """
-        needs = list(condition_texts(params))
+        needs = list(_condition_texts(params))
         if not isinstance(mapping, str):
             from kernelcheck.language.symbolic import map_from_sympy
 
@@ -305,3 +305,14 @@ def _as_kernel(operand: Operand, partner: Operand) -> Kernel:
         return Kernel(operand, str(template.domain), on_d if template.d_is_size else ())
     constant = number(exact(operand, "The other operand of a kernel"))
     return Kernel.from_claim(Claim(constant, partner.template.domain))
+
+
+def _condition_texts(params: Any) -> Any:
+    """Conditions as text, from text or from SymPy's inequalities."""
+    if isinstance(params, str) or hasattr(params, "free_symbols"):
+        params = [params]
+    if not isinstance(params, list | tuple) or all(isinstance(p, str) for p in params):
+        return params
+    from kernelcheck.language.symbolic import conditions_of
+
+    return [text for p in params for text in ([p] if isinstance(p, str) else conditions_of(p))]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from kernelcheck.errors import KernelcheckError, pointing_at
 from kernelcheck.language import limits
@@ -75,17 +74,6 @@ def parse_condition(text: str) -> Condition:
     if not condition.names:
         raise KernelcheckError(f"The condition {text!r} names no parameter. Write one like a > 0.")
     return condition
-
-
-def condition_texts(params: Any) -> Any:
-    """Conditions as text, from text or from SymPy's inequalities."""
-    if isinstance(params, str) or hasattr(params, "free_symbols"):
-        params = [params]
-    if not isinstance(params, list | tuple) or all(isinstance(p, str) for p in params):
-        return params
-    from kernelcheck.language.symbolic import conditions_of
-
-    return [text for p in params for text in ([p] if isinstance(p, str) else conditions_of(p))]
 
 
 def _membership(text: str, word: str, where: str) -> Condition:
