@@ -67,7 +67,7 @@ def test_without_a_kernel_text_columns_get_one_of_their_own(cli, csv):
         (["--kernel", "gaussian(x, y)", "--param", "l=2"], "no parameter 'l'"),
         (["--kernel", "gaussian", "--param", "l=-1"], "'l > 0' fails"),
         (["--kernel", "gaussian", "--param", "l=1", "--param", "l=2"], "two values"),
-        (["--kernel", "min(x, y)", "--domain", "[0,inf)"], "row 1 is [-1.]"),
+        (["--kernel", "min(x, y)", "--domain", "[0,inf)"], "row 1 is [-1]"),
         (["--param", "l=2"], "Give --kernel too"),
         (["--alpha", "much"], "--alpha takes a finite number"),
         (["--ignore", "x"], "No column"),
