@@ -23,8 +23,9 @@ from kernelcheck.core.algebra.expr import (
     sqrt,
     symbol,
 )
-from kernelcheck.core.algebra.facts import Fact
+from kernelcheck.core.algebra.facts import Fact, Facts
 from kernelcheck.core.algebra.interval import REALS, UNIT, Interval
+from kernelcheck.core.algebra.signs import holds, nonzero
 from kernelcheck.language.domain import Block
 from kernelcheck.language.tree import Node
 
@@ -99,6 +100,18 @@ class Part:
             found += [Fact(value, strict) for value in (slack, 1 - self.dot, 1 + self.dot)]
             found += [] if strict else [Fact(-slack)]
         return found + [Fact(mirror(f.value), f.strict) for f in found]
+
+    def lone_point(self, facts: Facts) -> Expr | None:
+        """The one value of a coordinate, unless the facts show that it has more."""
+        if self.kind == "simplex":
+            return None if holds(facts, self.size - 2) else ONE
+        if self.kind == "finite":
+            first = self.members[0]
+            return None if any(nonzero(facts, m - first) for m in self.members) else first
+        if self.low is None or self.high is None:
+            return None
+        closed = self.block.low_closed and self.block.high_closed
+        return self.low if closed and not holds(facts, self.high - self.low, True) else None
 
     def constrained(self, e: Expr) -> Expr:
         """e with the equation of a sphere, a simplex or {0,1} used to remove one quantity."""

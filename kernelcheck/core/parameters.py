@@ -10,12 +10,14 @@ from kernelcheck.core.algebra import samples
 from kernelcheck.core.algebra.expr import ZERO, Expr, Symbol, Undefined, apply, lift, symbol
 from kernelcheck.core.algebra.facts import Fact, Facts, narrowed
 from kernelcheck.core.algebra.interval import REALS, Interval
-from kernelcheck.core.lowering import Lowering
+from kernelcheck.core.lowering import Lowering, NotShownDefined
 from kernelcheck.language.claim import Claim
 from kernelcheck.language.tree import Node
 from kernelcheck.language.vectors import unroll
 
 _PASSES = 3
+# These have values where the algebra's spelling of them has none: binomial(0, 2), gcd(0, 1).
+_PARTIAL = frozenset({"beta", "binomial", "gcd", "lcm", "limit"})
 
 
 def _whole_range(span: Interval) -> Interval:
@@ -38,6 +40,18 @@ def _parameter(name: str, span: Interval, whole: bool) -> Expr:
     source = random.Random(name)
     half = tuple(samples.draw(span, whole, source) for _ in range(samples.COUNT // 2))
     return symbol(Symbol(name, span, whole, draws=half * 2))
+
+
+def _is_faithful(test: Node) -> bool:
+    """Whether the algebra reads a condition as defined wherever the language does."""
+    lower = Lowering(lambda node: symbol(Symbol(node.value, REALS)), ZERO)
+    try:
+        for node in test.walk():
+            if node.op in _PARTIAL:
+                lower(node, frozenset())
+    except (NotShownDefined, Undefined):
+        return False
+    return True
 
 
 def _definitions(tests: list[Node], names: set[str]) -> dict[str, Node]:
@@ -72,6 +86,7 @@ def _facts(tests: list[Node], values: dict[str, Expr]) -> Facts:
 def read_parameters(claim: Claim) -> tuple[dict[str, Expr], Facts]:
     """An expression for each parameter and for d. Raises Undefined on a plain contradiction."""
     tests = [unroll(test, 1) for condition in claim.conditions for test in condition.tests]
+    tests = list(filter(_is_faithful, tests))  # Without a condition, more is claimed.
     whole = {c.subject for c in claim.conditions if c.whole}
     fixed = _definitions(tests, set(claim.parameters) - whole)
     spans = {name: REALS for name in claim.parameters if name not in fixed}

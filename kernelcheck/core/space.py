@@ -61,16 +61,17 @@ class Space:
             raise Undefined
         if not 0 <= min(layout.head, layout.tail) <= layout.head + layout.tail <= WRITTEN_OUT:
             raise Undefined
-        self._variables = {}
+        self._variables: dict[str, Expr] = {}
+        self.parts = self._parts(domain)  # First, so that no end of it can name a variable.
         for variable in (T, U, W):
             label = variable.value.name
             while label in self.values:
                 label += "_"
             self._variables[label] = variable
-        self.parts = self._parts(domain)
         self._coordinates = {c.value.index: c for part in self.parts for c in part.coordinates}
         self.facts = self.parameter_facts.union(*(part.facts() for part in self.parts))
         self.tree = unroll(claim.tree, layout)
+        self._one_sided = False
         self._require_superset()
 
     def _parts(self, domain: Domain) -> list[Part]:
@@ -103,15 +104,18 @@ class Space:
         for narrow, wide in (
             zip(self._parts(own), self.parts, strict=True) if own != self.domain else ()
         ):
+            if narrow.block == wide.block:
+                continue
             facts = self.parameter_facts.union(narrow.facts())
             needed = [
                 f for c in narrow.members or narrow.coordinates[:1] for f in wide.between_ends(c)
             ]
-            inside = wide.kind == "interval" and all(
-                holds(facts, f.value, f.strict) for f in needed
-            )
-            if narrow.block != wide.block and not inside:
+            if wide.kind != "interval" or not all(holds(facts, f.value, f.strict) for f in needed):
                 raise Undefined
+            # A lone point has no side of its own to take a limit from.
+            lone = narrow.lone_point(self.parameter_facts)
+            ends = [] if lone is None else wide.between_ends(lone)
+            self._one_sided |= not all(holds(facts, f.value, True) for f in ends)
 
     def part_of(self, coordinate: Expr) -> Part:
         for part in self.parts:
@@ -125,8 +129,9 @@ class Space:
 
     @property
     def has_no_gaps(self) -> bool:
-        """Whether the domain is connected and has no isolated point, unless it is one point."""
-        return all(part.kind not in ("integers", "finite") for part in self.parts)
+        """Whether the domain is connected, and a limit on it is a limit on the claim's own."""
+        discrete = any(part.kind in ("integers", "finite") for part in self.parts)
+        return not discrete and not self._one_sided
 
     def constrained(self, e: Expr) -> Expr:
         """e rewritten by the equations that hold on spheres, simplices and {0,1}."""

@@ -41,6 +41,7 @@ class Symbol:
     index: int | None = None
     draws: tuple[float, ...] = field(default=(), repr=False)
     """Typical values, which serve only to give up early on what is false."""
+    stands_for: Expr | None = field(default=None, repr=False)
 
 
 class Expr:

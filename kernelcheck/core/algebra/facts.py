@@ -132,8 +132,8 @@ def narrowed(facts: Iterable[Fact], atom: Expr) -> Interval:
 
 
 def stand_in(atom: Expr, span: Interval, *, whole: bool = False) -> Expr:
-    """A symbol for the atom, with a range of its own."""
-    return symbol(Symbol(f"#{atom.key}{span}", span, whole, atom.role))
+    """A symbol for the atom, with a range of its own. Two atoms can share a key, and so a name."""
+    return symbol(Symbol(f"#{atom.key}{span}", span, whole, atom.role, stands_for=atom))
 
 
 def merged_sums(e: Expr) -> tuple[Expr, Expr, Expr] | None:

@@ -98,7 +98,7 @@ def _first_term(facts: Facts, e: Expr, t: Expr, spare: int) -> Leading:
         if defined.unmet(facts, "pow", (c, last), None, DEPTH) is None:
             return c**last, p * last
         raise TooHard
-    if e.op in ("log", "besselj", "besseli", "besselk") and (a is last or t not in a.symbols):
+    if e.op == "log" or (e.op in ("besselj", "besseli", "besselk") and t not in a.symbols):
         c, p = _leading(facts, last, t, spare)
         if p is not ZERO and holds(facts, c, True):
             if e.op == "log":

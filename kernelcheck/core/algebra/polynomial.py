@@ -39,16 +39,18 @@ def _fraction(value: Any) -> Fraction:
 
 
 def _exponents(monomial: Expr) -> dict[Atom, Fraction]:
-    found = {}
+    found: dict[Atom, Fraction] = {}
     for base, k in map(as_power, factors(monomial)):
         # Only a positive base may have its exponent taken apart: 0**(a - 1) is not 0**a / 0.
         if base.bounds.positive or k.op == "num":
-            found.update({(base, rest): c for c, rest in map(coefficient, terms(k))})
+            parts = [((base, rest), c) for c, rest in map(coefficient, terms(k))]
         elif base.bounds.nonnegative:
             c = abs(coefficient(terms(k)[0])[0])
-            found[base, k / c] = c
+            parts = [((base, k / c), c)]
         else:
-            found[power(base, k), ONE] = Fraction(1)
+            parts = [((power(base, k), ONE), Fraction(1))]
+        for atom, c in parts:  # b**m and sqrt(b**m) are powers of one atom.
+            found[atom] = found.get(atom, 0) + c
     return found
 
 

@@ -203,8 +203,8 @@ def _by_sums(facts: Facts, e: Expr, strict: bool, depth: int) -> bool:
 
 def _by_variables(facts: Facts, e: Expr, strict: bool, depth: int) -> bool:
     """Eliminate a variable; or forget what an atom is, but for its range."""
-    reductions = [node for node in eager(e) if node.op in REDUCTIONS or node.op == "limit"]
-    if not reductions and elimination.eliminates(facts, e, strict, depth):
+    binds = any(node.op in REDUCTIONS or node.op == "limit" for node in e.walk())
+    if not binds and elimination.eliminates(facts, e, strict, depth):
         return True
     for form in dict.fromkeys((e, expand(e))):
         if (atoms := list(_atoms(form))) and _with_free_atoms(facts, form, atoms, strict, depth):

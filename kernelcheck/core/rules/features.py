@@ -101,6 +101,8 @@ def pinned(s: Setting, premise: Theorem, point: tuple[Expr, ...]) -> tuple[Expr,
                 s.need(fact.value, fact.strict)
             if part.kind == "simplex":
                 s.need(z[c])
+            if part.kind in ("sphere", "ball", "simplex") and not part.count.bounds.positive:
+                s.need(1 - z[c] ** 2, part.kind == "ball")  # No sum holds an empty run in.
         for fact in part.facts() if part.kind in ("sphere", "ball", "simplex") else ():
             if not fact.value.role & Y:
                 s.need(replace(fact.value, z, everywhere=True), fact.strict)
