@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from kernelcheck.core.algebra.calculus import coordinates, diagonal, diff, mirror, replace
 from kernelcheck.core.algebra.expr import (
+    PI,
     ZERO,
     Expr,
     X,
@@ -66,6 +67,8 @@ def known_negative(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
         test, apart, together = e.args
         spike = search.scaled(apart - together, bridge.zero_set(s, search.cnd(test)))
         yield _up_to(search, apart / 2, bridge.negated(s, spike))
+    if e.op == "acos":
+        yield _up_to(search, PI / 4, bridge.negated(s, search.psd(PI / 2 - e)))
     for core in (e, -e):
         if core.op in ("min", "max") and (core is e) == (core.op == "max"):
             if all(a.op == "abs" for a in core.args):
@@ -134,7 +137,7 @@ def _offsets(search: Search, e: Expr) -> Iterator[Expr]:
     for kind, f, _ in of_positive(search, e):
         if (start := limit_at_zero(s.facts, f, kind.variable)) is not None:
             yield start / 2
-    if not isinstance(top := e.bounds.high, float):
+    if not isinstance(top := e.bounds.high, float) and top.denominator < 10**9:
         yield lift(top) / 2
     with search.attempt():
         edge = replace(e, dict.fromkeys(coordinates(e, Y), ZERO), everywhere=True)

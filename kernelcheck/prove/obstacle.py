@@ -5,9 +5,18 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from math import lcm
 
 from kernelcheck.core.algebra.calculus import replace
-from kernelcheck.core.algebra.expr import Expr, Undefined, add, leads_negative, lift, terms
+from kernelcheck.core.algebra.expr import (
+    Expr,
+    Undefined,
+    add,
+    coefficient,
+    leads_negative,
+    lift,
+    terms,
+)
 from kernelcheck.core.algebra.normal import expand, together
 from kernelcheck.core.algebra.polynomial import coefficients
 from kernelcheck.core.algebra.work import TooHard
@@ -15,6 +24,7 @@ from kernelcheck.core.lowering import NotShownDefined
 from kernelcheck.core.space import Space
 from kernelcheck.core.theorem import PSD, RuleError, Setting
 from kernelcheck.language.printer import show
+from kernelcheck.language.vectors import Layout
 from kernelcheck.prove.search import Trail
 from kernelcheck.prove.shapes import mixed
 
@@ -29,6 +39,7 @@ class Obstacle:
 
 
 def _inequality(space: Space, value: Expr, sign: str) -> str:
+    value = value * lcm(*(coefficient(t)[0].denominator for t in terms(value)))
     below = -add(*(t for t in terms(value) if leads_negative(t)))
     return f"{space.show(value + below)} {sign} {space.show(below)}"
 
@@ -54,17 +65,19 @@ def _breaking_values(value: Expr) -> list[dict[str, Fraction]]:
 
 
 def undefined(space: Space, error: NotShownDefined) -> Obstacle:
-    need = error.need
+    need, part = error.need, show(error.node)
+    if space.layout == Layout(1):
+        part = part.replace("x[0]", "x").replace("y[0]", "y")
     if need is None:
-        return Obstacle(show(error.node), "it may jump, in a formula that needs a limit")
+        return Obstacle(part, "it may jump, in a formula that needs a limit")
     if need.kind == "finite":
-        return Obstacle(show(error.node), "it is not shown to be finite on the whole domain")
+        return Obstacle(part, "it is not shown to be finite on the whole domain")
     if need.kind == "whole":
         wanted = f"{space.show(need.value)} to be an integer"
     else:
         wanted = _inequality(space, need.value, need.kind)
     hints = _breaking_values(need.value) if need.value.fixed else []
-    return Obstacle(show(error.node), f"to be defined it needs {wanted}", tuple(hints))
+    return Obstacle(part, f"to be defined it needs {wanted}", tuple(hints))
 
 
 def stopped(trail: Trail, s: Setting, formula: Expr) -> Obstacle:

@@ -55,18 +55,30 @@ def _points(search: Search, e: Expr) -> Iterator[tuple[Expr, ...]]:
         yield (z,) * len(space.coordinates)
 
 
-def anchored(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
-    """e is valid for weights that sum to 0; what is left is seen at one point."""
-    s = search.s
+def _sections(search: Search, e: Expr) -> Iterator[tuple[tuple[Expr, ...], Expr, Expr]]:
+    """(z, e(x, z), e(z, z))"""
     for point in _points(search, e):
         with search.attempt():
-            z = dict(zip(s.space.coordinates, point, strict=True))
-            from_z = replace(e, z, everywhere=True)
-            at_z = replace(mirror(from_z), z, everywhere=True)
-            if s.equal(from_z, at_z):
-                yield search.with_rest(features.anchored(s, search.cnd(-e), point), e)
-            elif s.holds(at_z, True):
-                first = search.scaled(1 / at_z, features.feature(s, mirror(from_z)))
+            z = dict(zip(search.s.space.coordinates, point, strict=True))
+            to_z = mirror(replace(e, z, everywhere=True))
+            yield point, to_z, replace(to_z, z, everywhere=True)
+
+
+def anchored(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """e is valid for weights that sum to 0, and e(x, z) is constant."""
+    for point, to_z, at_z in _sections(search, e):
+        with search.attempt():
+            if search.s.equal(to_z, at_z):
+                yield search.with_rest(features.anchored(search.s, search.cnd(-e), point), e)
+
+
+def anchored_remainder(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """The same for e less the term of rank one that agrees with it at z."""
+    s = search.s
+    for point, to_z, at_z in _sections(search, e):
+        with search.attempt():
+            if not to_z.fixed and s.holds(at_z, True):
+                first = search.scaled(1 / at_z, features.feature(s, to_z))
                 yield search.plus(first, features.anchored(s, search.cnd(first.formula - e), point))
 
 

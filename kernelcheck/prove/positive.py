@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import permutations
 
-from kernelcheck.core.algebra.calculus import diagonal, mirror, replace
+from kernelcheck.core.algebra.calculus import diagonal, mirror, replace, transform
 from kernelcheck.core.algebra.expr import (
+    HALF,
     ONE,
     TWO,
     VARIABLE,
@@ -146,6 +147,13 @@ def signs_agree(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
         yield search.times(search.plus(*sides), search.psd(e.args[1]))
 
 
+def _under_one_root(e: Expr) -> Expr:
+    roots = [f for f in factors(e) if as_power(f)[1] is HALF and not f.fixed]
+    if len(roots) < 2:
+        return e
+    return e / mul(*roots) * sqrt(expand(mul(*(root.args[0] for root in roots))))
+
+
 def normalised(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
     """e is g(x)·g(y) times a function of a normalised kernel, as the arc-cosine kernels are."""
     s = search.s
@@ -155,7 +163,7 @@ def normalised(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
             with search.attempt():
                 scale = mul(*level, *here, *there)
                 parts = factors(factor(put_in(e, both[0], _COSINE / scale)))
-                f = mul(*(p for p in parts if not p.role & (X | Y)))
+                f = transform(mul(*(p for p in parts if not p.role & (X | Y))), _under_one_root)
                 sides = mul(*(p for p in parts if p.role & (X | Y)))
                 if not sides.role & VARIABLE and not sides.fixed:
                     yield search.times(search.psd(sides), search.psd(replace(f, {_COSINE: u})))

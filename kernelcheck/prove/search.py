@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from kernelcheck.core.algebra.expr import ONE, Expr, Undefined
+from kernelcheck.core.algebra.expr import ONE, VARIABLE, Expr, Undefined
 from kernelcheck.core.algebra.work import TooHard, TooSlow, spend
 from kernelcheck.core.rules import closure
 from kernelcheck.core.theorem import CM, CND, PSD, Judgement, RuleError, Setting, Theorem
@@ -58,6 +58,17 @@ class Search:
             pass
 
     def find(self, judgement: Judgement, e: Expr) -> Theorem | None:
+        if judgement.of_kernel:
+            return None if e.role & VARIABLE else self._find(judgement, e)
+        # A function of one number is cheap to search, so it starts with fuel to spare.
+        spare = self._open[-1][0].of_kernel
+        self.fuel += spare
+        try:
+            return self._find(judgement, e)
+        finally:
+            self.fuel -= spare
+
+    def _find(self, judgement: Judgement, e: Expr) -> Theorem | None:
         goal = (judgement, e)
         if goal in self._proved:
             return self._proved[goal]

@@ -1,0 +1,201 @@
+"""Each rule at the edge of each side condition: just inside it applies, just outside it refuses."""
+
+# ruff: noqa: E501  (the table keeps one rule to a line)
+
+from dataclasses import dataclass
+
+import pytest
+
+import kernelcheck.core.rules  # noqa: F401
+from kernelcheck.core.algebra.expr import lift
+from kernelcheck.core.algebra.work import budget
+from kernelcheck.core.rules import closure, radial
+from kernelcheck.core.space import Space
+from kernelcheck.core.theorem import CM, CND, PSD, RULES, Judgement, RuleError, Setting, Theorem
+from kernelcheck.language.claim import read_claim
+from kernelcheck.language.vectors import Layout
+from kernelcheck.prove.distances import distance
+from kernelcheck.prove.search import Search, Trail
+from kernelcheck.prove.tactics import TACTICS
+
+
+def searched(s):
+    search = Search(s, TACTICS, Trail())
+    search.fuel = 3
+    return search
+
+
+def premise(judgement):
+    return lambda text: lambda s: searched(s).prove(judgement, s.space.read(text))
+
+
+psd, cnd, cm = map(premise, (PSD, CND, CM))
+am, am_unit = premise(Judgement("AM")), premise(Judgement("AM", unit=True))
+
+
+def dist(text):
+    return lambda s: distance(searched(s), s.space.read(text))
+
+
+def askey(mu, n):
+    return lambda s: radial.askey(s, lift(mu), lift(n))
+
+
+def spectral(text, n):
+    return lambda s: radial.bochner(s, s.space.read(text), n and lift(n))
+
+
+def name(text):
+    return lambda s: text
+
+
+def with_holes(inner):
+    return lambda s: inner(Setting(s.space, True))
+
+
+def case(test, side, inner):
+    return lambda s: inner(closure.case_settings(s, s.space.read(test))[side])
+
+
+@dataclass
+class Edge:
+    """`outside` lists changes, each of which must be refused: to an argument, or to the setting."""
+
+    rule: str
+    domain: str
+    args: list
+    outside: tuple = ()
+    holes: bool = False
+    params: tuple = ()
+
+    def apply(self, change):
+        domain = change.get("domain", self.domain)
+        claim = read_claim("1", domain, change.get("params", self.params))
+        size = claim.domain.size
+        space = Space(claim, claim.domain, Layout(size) if size else Layout(0, True))
+        s = Setting(space, change.get("holes", self.holes))
+
+        def built(arg):
+            if isinstance(arg, tuple):
+                return tuple(map(built, arg))
+            return space.read(arg) if isinstance(arg, str) else arg(s) if callable(arg) else arg
+
+        with budget(2_000_000):
+            try:
+                args = [built(change.get(i, arg)) for i, arg in enumerate(self.args)]
+            except RuleError as error:
+                raise AssertionError("a premise of the test is not proved") from error
+            return RULES[self.rule].apply(s, *args)
+
+
+GAUSS, GAP, SQUARE = psd("exp(-(x-y)**2)"), cnd("abs(x-y)"), cnd("(x-y)**2")
+SHIFTED, BELOW = cnd("1+abs(x-y)"), cnd("abs(x-y)-1e-9")
+DOT, PLANE = psd("x*y"), dist("(x[0]-y[0])**2+(x[1]-y[1])**2")
+ROOT_SLOPE = cm("1/(2*sqrt(t))")
+TINY = "-1e-9"
+# fmt: off
+EDGES = [
+    Edge("rewrite", "R", [DOT, "((x+y)**2-(x-y)**2)/4"], [{1: "x*y+1e-30"}, {1: "y*(x**2-x)/(x-1)"}]),
+    Edge("constant", "R", [PSD, "0"], [{1: TINY}, {1: "x**2"}, {0: Judgement("distance")}, {0: Judgement("radial", unit=True)}]),
+    Edge("scale", "R", ["0", DOT], [{0: TINY}, {0: "x**2"}, {1: with_holes(DOT)}]),
+    Edge("sum_of", "R", [(DOT, GAUSS)], [{0: (DOT, GAP)}]),
+    Edge("product_of", "R", [(DOT, GAUSS)], [{0: (GAP, SQUARE)}]),
+    Edge("whole_power", "R", [GAUSS, "0"], [{1: "-1"}, {1: "1.5"}, {0: GAP}, {1: "floor(x**2)"}]),
+    Edge("coordinate_sum", "R^d", [DOT], [{0: cm("1")}, {"domain": "R"}]),
+    Edge("coordinate_product", "R^d", [DOT], [{0: SQUARE}, {"domain": "R"}]),
+    Edge("coordinate_pairs", "R^d", [DOT], [{0: SQUARE}, {"domain": "R"}]),
+    Edge("by_cases", "R", ["a", case("a", 0, psd("a")), case("a", 1, psd("-a"))], [{0: "-a"}, {2: case("a-1", 1, psd("1-a"))}], params=["a in R"]),
+    Edge("filled", "R", [with_holes(psd("sin(x-y)/(x-y)"))], [{0: DOT}, {"domain": "R^d", 0: with_holes(DOT)}]),
+    Edge("feature", "(0,1]", ["log(x)"], [{"domain": "[0,1]"}, {0: "x-y"}, {0: "sign(x-1/2)", "holes": True}, {0: "x", "domain": "N", "holes": True}]),
+    Edge("finite_rank", "R", [("1", "x"), (("1", "1"), ("1", "1"))], [{1: (("1", "1"), ("1", "1-1e-30"))}, {1: (("1", "1"), ("0", "1"))}, {1: (("0", "1e-9"), ("1e-9", "0"))}, {1: (("1", "0"), ("0", "x**2"))}]),
+    Edge("minimum", "[0,1]", ["x"], [{"domain": "[-1e-9,1]"}]),
+    Edge("conditioned", "[0,1]", [psd("x*y+min(x,y)"), ("1",)], [{1: ("1+1e-9",)}, {1: ("a",), "params": ["0 <= a <= 1"]}, {0: GAP}]),
+    Edge("anchored", "N", [GAP, ("0",)], [{1: ("-1",)}, {1: ("1/2",)}, {0: DOT}, {"domain": "{1,2}"}, {1: ("x",)}]),
+    Edge("anchored", "simplex^2", [cnd("abs(x[0]-y[0])"), ("0", "1")], [{1: ("-1", "2")}, {1: ("0", "1/2")}]),
+    Edge("differentiated", "R", [GAUSS, "x"], [{"domain": "Z"}, {"domain": "[a,a]", "params": ["a > 0"]}, {0: psd("exp(-abs(x-y))")}]),
+    Edge("separable", "(0,1)", ["1/x"], [{"domain": "[0,1)"}, {0: "x*y"}]),
+    Edge("negated", "R", [DOT], [{0: GAP}]),
+    Edge("squared_difference", "R", ["x**3"], [{0: "sqrt(x)"}]),
+    Edge("euclidean", "R^2", [PLANE], [{0: psd("1")}]),
+    Edge("maximum", "R", ["-x"], [{0: "y"}]),
+    Edge("planar_norm", "R^2", ["x[0]", "x[1]", "1"], [{2: "1-1e-9"}, {2: "1+x[0]**2"}]),
+    Edge("bernstein", "R", ["sqrt(t)", ROOT_SLOPE, GAP], [{0: "t**0.51"}, {0: "1+t", 1: cm("1"), 2: BELOW}, {0: "log(t)", 1: cm("1/t")}]),
+    Edge("schoenberg", "R", [BELOW], [{0: DOT}]),
+    Edge("mixture", "R", [cm("1/t"), SHIFTED], [{1: GAP}, {0: cm("1/(1+t)"), 1: cnd("abs(x-y)-2")}, {0: am("exp(t)")}]),
+    Edge("mixture", "R", [cm("(1-exp(-t))/t"), SQUARE], [{1: cnd("(max(x,0)-max(y,0))**2")}], holes=True),
+    Edge("geometric", "Z", ["1", GAP], [{0: "1+1e-9"}, {0: TINY}, {0: "1/2", 1: BELOW}, {"domain": "R", "holes": True}]),
+    Edge("zero_set", "R", [GAP], [{0: BELOW}, {"holes": True}]),
+    Edge("bernstein_gap", "R", ["sqrt(t)", ROOT_SLOPE, cnd("x**2+y**2"), psd("2*x*y"), "(x-y)**2"], [{4: "(x+y)**2"}, {0: "t**2"}, {0: "t", 1: cm("1"), 3: psd("3*x*y"), 4: "x**2+y**2-3*x*y"}]),
+    Edge("gneiting", "R^2", [cm("exp(-t)"), dist("(x[0]-y[0])**2"), cnd("1+abs(x[1]-y[1])"), "1/2"], [{3: "1/2-1e-9"}, {2: cnd("abs(x[1]-y[1])")}, {1: PLANE}, {3: "1+x[0]**2"}]),
+    Edge("poisson", "R^2", [dist("(x[0]-y[0])**2"), cnd("1+abs(x[1]-y[1])"), "1"], [{0: PLANE}, {1: cnd("abs(x[1]-y[1])"), 2: "-1"}, {2: "1.5"}]),
+    Edge("images", "R", ["sqrt(t)*-1", ROOT_SLOPE, DOT, -1], [{3: 2}, {0: "sqrt(t)"}]),
+    Edge("series", "[-1,1]", [am_unit("asin(u)"), DOT], [{"domain": "[-1,1+1e-9]"}, {0: am_unit("1/(1-u)")}, {0: am_unit("u"), "domain": "[0,2]"}, {1: GAP}]),
+    Edge("series", "R", [am("sinh(t)/t"), DOT], [{1: psd("max(x,0)*max(y,0)*x*y*cos(x-y)")}], holes=True),
+    Edge("hankel", "[0,1]", ["t**2", cm("2"), "x"], [{0: "t**3"}, {"domain": "[-1e-9,1]"}]),
+    Edge("hankel_from_zero", "[0,1]", ["t**2", cm("2"), "x"], [{0: "-t**2"}, {"domain": "[-1e-9,1]"}, {0: "-log(t)", 1: cm("1/t**2"), "domain": "(0,1)"}]),
+    Edge("log_gamma", "(0,1)", ["x"], [{"domain": "[0,1)"}]),
+    Edge("loewner", "(0,inf)", ["x", "1"], [{1: "1+1e-9"}, {1: TINY}, {"domain": "R"}, {"holes": False}], holes=True),
+    Edge("separable_to_the_edge", "[0,1]", ["t*log(t)", "x"], [{0: "log(t)"}, {0: "t", 1: "x-1"}, {0: "t*y"}], holes=True),
+    Edge("fading_at_the_edge", "[0,1]", ["t", cm("1/t"), "x"], [{0: "sqrt(t)"}, {"domain": "[-1,1]"}, {1: cm("1"), "holes": False}], holes=True),
+    Edge("exponential_mixture", "R", ["x", "1", "1"], [{2: "1-1e-9"}, {"holes": False}, {2: "1+x**2"}], holes=True),
+    Edge("known_cm", "R", [name("sech")]),
+    Edge("known_series", "R", [name("tan")]),
+    Edge("inverse_power", "R", ["0"], [{0: TINY}, {0: "t"}]),
+    Edge("matern", "R", ["0"], [{0: "t"}]),
+    Edge("gamma_ratio", "R", ["0"], [{0: TINY}]),
+    Edge("binomial_series", "R", ["0"], [{0: TINY}, {0: "u"}]),
+    Edge("bessel_series", "R", ["-1+1e-9"], [{0: "-1-1e-9"}]),
+    Edge("exp_of_bernstein", "R", ["t-1", cm("1")], [{0: "t**2"}]),
+    Edge("of_bernstein", "R", [cm("1/(1+t)"), "t", cm("1")], [{1: "t-1e-9"}, {1: "t**2"}]),
+    Edge("bernstein_quotient", "R", ["t", cm("1")], [{0: "t-1e-9"}, {0: "t**2"}]),
+    Edge("falling", "R", ["exp(-t)", cm("exp(-t)")], [{0: "exp(-t)-1e-9"}, {0: "exp(-t**2)"}]),
+    Edge("rising", "R", ["exp(t)-1", am("exp(t)")], [{0: "exp(t)-1-1e-9"}, {0: "1-exp(-t)"}]),
+    Edge("shifted_series", "R", [am("sinh(t)")], [{0: am("cosh(t)")}]),
+    Edge("of_series", "R", [am_unit("1/(1-u)"), cm("exp(-t)")], [{0: am_unit("u"), 1: cm("2*exp(-t)")}, {0: cm("exp(-t)")}]),
+    Edge("radial", "R^2", [askey(2, 2), PLANE], [{0: askey(1, 1)}]),
+    Edge("in_every_dimension", "R", [spectral("exp(-t)", None)], [{0: spectral("exp(-t)", 9)}]),
+    Edge("bochner", "R", ["(1-t**2)*exp(-t**2)", "2"], [{1: "3"}, {0: "exp(t)", 1: "1"}, {0: "t*exp(-t**2)"}, {1: "0"}, {1: "1.5"}]),
+    Edge("bochner", "R", ["(1+t+t**2/3)*exp(-t)", None], [{0: "(1+t+0.3334*t**2)*exp(-t)"}, {0: "exp(-t)*cos(t/100)"}]),
+    Edge("bochner", "R", ["exp(-t)*(cos(t)+sin(t))", "1"], [{0: "exp(-t)*(cos(t)+1.000001*sin(t))"}, {0: "exp(-t)*cos(t)", 1: "3"}]),
+    Edge("bessel", "R", ["1/2", "3"], [{0: "1/2-1e-9"}, {1: "4"}]),
+    Edge("damped_wave", "R", ["1", "1", "2"], [{1: "1+1e-9"}, {1: "-1-1e-9"}, {2: "3"}, {0: TINY, 1: "0"}]),
+    Edge("askey", "R", ["2", "3"], [{0: "2-1e-9"}, {1: "4"}]),
+    Edge("polya", "R", ["(1-u)**2", 2, "3", True], [{1: 1}, {0: "1-u"}, {0: "1-u**2", 1: 1, 2: "1"}, {0: "2-u", 1: 1, 2: "1"}, {0: "1/t", 3: False}]),
+    Edge("ball_overlap", "R", ["1-3*u/2+u**3/2", "3/2", "3", "3"], [{3: "4"}, {0: "2-3*u/2+u**3/2"}, {0: "u-1", 1: "-1", 2: "1", 3: "1"}, {0: "1-u"}]),
+    Edge("montee", "R", ["(1-u)**3*(1+3*u)/12", askey(2, 3)], [{1: askey(2, 2)}, {0: "(1-u)**3*(1+3*u)/12+1"}, {0: "1-u"}]),
+    Edge("bohman", "R", [name("space"), "3"], [{1: "4"}, {0: name("line"), 1: "2"}]),
+    Edge("markov", "[0,1]", ["x", "w", "1-w"], [{"domain": "[0,1+1e-9]"}, {1: "w-1e-9"}, {1: "1-w", 2: "1"}, {1: "floor(w)", 2: "1"}, {1: "abs(w-1/2)", 2: "1"}, {1: "(w-1/2)**2", 2: "(w-1/2)**2"}, {1: "w*y**2"}]),
+    Edge("integrated", "[0,1]", ["x", "x", psd("0")], [{1: "y"}, {1: "x-x*y"}, {"domain": "N"}]),
+    Edge("cosine_series", "[0,2]", ["x", "2", "1-2*u"], [{2: "1-1e-9-2*u"}, {1: "2-1e-9"}, {2: "1-u**2"}, {2: "exp(-u)"}]),
+    Edge("centred", "[0,1]", ["x", "y-x", GAP], [{1: "(y-x)**2"}, {"domain": "[0,inf)"}, {"domain": "[a,b]", "params": ["a <= b"]}, {1: "x*y", 2: DOT}]),
+    Edge("spline", "R", ["x", 3, ("-4", "1")], [{2: ("4", "-1")}, {2: ("-3.9", "1")}, {1: 2, 2: ("-4", "1")}]),
+    Edge("gegenbauer", "S^2", [0, 2], [{1: -1}]),
+    Edge("mean_chord", "S^2", [0, "2"], [{1: "2+1e-9"}, {1: TINY}, {"domain": "ball^3"}]),
+    Edge("mean_sine", "R", ["x", "2"], [{1: "2+1e-9"}]),
+    Edge("great_circle", "S^3", [0, askey(2, 3), "pi"], [{2: "pi+1e-9"}, {"domain": "S^4"}, {"domain": "S^2", 1: askey(2, 2)}, {2: "-1"}, {1: spectral("exp(-t**2)", 3)}]),
+    Edge("circle_series", "S^1", [0, "1-2*u"], [{"domain": "S^2"}, {1: "1-2.000001*u"}]),
+    Edge("finite_domain", "{0,1,2}", ["delta(x,y)-1/3"], [{"domain": "{0,1,2,3}"}, {"domain": "N"}, {0: "1+x-y"}, {"domain": "{0,1}^d", 0: "sum(x*y)"}]),
+    Edge("log_gcd", "N+", ["x"], [{"domain": "N"}, {0: "x/2"}]),
+    Edge("autoregression", "Z", ["x", "-1"], [{1: "-1-1e-9"}, {"domain": "R", 1: "1/2"}]),
+    Edge("banded", "Z", ["x", ("1", "1/2")], [{1: ("1", "1/2+1e-9")}, {1: ("1", "-1/2-1e-9")}, {"domain": "R"}]),
+]
+# fmt: on
+
+
+def test_every_rule_has_an_edge():
+    assert {edge.rule for edge in EDGES} == set(RULES)
+
+
+@pytest.mark.parametrize("edge", EDGES, ids=lambda edge: edge.rule)
+def test_a_rule_applies_just_inside_and_refuses_just_outside(edge):
+    assert edge.apply({}).rule == edge.rule
+    for change in edge.outside:
+        with pytest.raises(RuleError):
+            edge.apply(change)
+            pytest.fail(f"accepted {change}")
+
+
+def test_only_a_rule_makes_a_theorem():
+    real = EDGES[0].apply({})
+    with pytest.raises(TypeError, match="Only a rule"):
+        Theorem(PSD, -real.formula, real.setting, real.known, "rewrite", (), object())
