@@ -20,8 +20,8 @@ from kernelcheck.prove.tactics import TACTICS
 
 __all__ = ["Attempt", "Obstacle", "prove"]
 
-WORK = 700_000
-_SHARE = 1 / 16  # Of the work, for any one side condition.
+WORK = 450_000
+_SHARE = 1 / 12  # Of the work, for any one side condition.
 _FUEL = 7
 
 

@@ -61,7 +61,7 @@ class Search:
         if judgement.of_kernel:
             return None if e.role & VARIABLE else self._find(judgement, e)
         # A function of one number is cheap to search, so it starts with fuel to spare.
-        spare = self._open[-1][0].of_kernel
+        spare = not self._open or self._open[-1][0].of_kernel
         self.fuel += spare
         try:
             return self._find(judgement, e)

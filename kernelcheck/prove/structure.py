@@ -6,28 +6,25 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, combinations, islice
 
-from kernelcheck.core.algebra.calculus import transform
 from kernelcheck.core.algebra.expr import (
     MINUS_ONE,
     ONE,
     RUN,
     ZERO,
-    E,
     Expr,
     add,
-    apply,
     as_power,
     factors,
     mul,
     terms,
 )
 from kernelcheck.core.algebra.facts import KINKS, branches, merged_sums
-from kernelcheck.core.algebra.identity import plain_angles, resolved
-from kernelcheck.core.algebra.normal import expand, factor
+from kernelcheck.core.algebra.identity import resolved
+from kernelcheck.core.algebra.normal import expand
 from kernelcheck.core.rules import closure
 from kernelcheck.core.theorem import PSD, Judgement, RuleError, Theorem
 from kernelcheck.prove.search import Search
-from kernelcheck.prove.shapes import by_side, fixed_factor, mixed, split_exponentials, spread
+from kernelcheck.prove.shapes import by_side, fixed_factor, split_exponentials, spread
 
 _GROUPS = 48
 
@@ -148,42 +145,6 @@ def _product_body(f: Expr) -> Expr | None:
         return base.args[0] ** k
     merged = merged_sums(k) if base.fixed else None
     return base ** merged[0] if merged is not None and merged[2] is ZERO else None
-
-
-def _as_exponential(e: Expr) -> Expr:
-    base, k = as_power(e)
-    if base.fixed or k.fixed or not base.bounds.positive:
-        return e
-    return E ** (k * apply("log", base))
-
-
-def respelled(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
-    s = search.s
-    plain = resolved(s.facts, plain_angles(e))
-    forms: list[Callable[[], Expr]] = [
-        lambda: plain,
-        lambda: resolved(s.facts, factor(plain)),
-        lambda: resolved(s.facts, expand(plain)),
-        lambda: s.space.constrained(plain) if j.of_kernel else plain,
-        lambda: transform(plain, _as_exponential),
-    ]
-    for form in forms:
-        with search.attempt():
-            yield search.prove(j, form())
-
-
-def collected(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
-    """Multiply out, and gather the terms that share their transcendental part."""
-    flat = expand(e)
-    for only_exponentials in (True, False):
-        groups: dict[Expr, list[Expr]] = {}
-        for term in terms(flat):
-            parts = map(as_power, filter(mixed, split_exponentials(term)))
-            key = mul(*(b**k for b, k in parts if b is E or not only_exponentials))
-            groups.setdefault(key, []).append(term)
-        if 1 < len(groups) < len(terms(flat)):
-            with search.attempt():
-                yield sum_of_groups(search, j, [add(*group) for group in groups.values()])
 
 
 def own_limit(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:

@@ -121,7 +121,7 @@ JSON = st.recursive(
 def test_no_damage_makes_a_false_claim_proved_or_crashes(data, junk):
     false = {"params": ["0 < a <= 3", "c > 0"]}
     forged = record() | false
-    forged["proof"]["claim"] |= false
+    forged["proof"]["claim"] |= copy.deepcopy(false)
     path = data.draw(st.sampled_from([p for p in places(forged) if p[0] == "proof"]))
     at(forged, path[:-1])[path[-1]] = junk
     with pytest.raises(ReplayError):

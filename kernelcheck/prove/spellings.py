@@ -1,0 +1,85 @@
+"""Tactics that write the formula another way, and try again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from kernelcheck.core.algebra.calculus import transform
+from kernelcheck.core.algebra.expr import ZERO, E, Expr, add, apply, as_power, factors, mul, terms
+from kernelcheck.core.algebra.identity import plain_angles, resolved
+from kernelcheck.core.algebra.normal import expand, factor, together
+from kernelcheck.core.algebra.polynomial import coefficients
+from kernelcheck.core.theorem import Judgement, Theorem
+from kernelcheck.prove.search import Search
+from kernelcheck.prove.shapes import mixed, split_exponentials
+from kernelcheck.prove.structure import sum_of_groups
+
+
+def _as_exponential(e: Expr) -> Expr:
+    base, k = as_power(e)
+    if base.fixed or k.fixed or not base.bounds.positive:
+        return e
+    return E ** (k * apply("log", base))
+
+
+def respelled(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    s = search.s
+    plain = resolved(s.facts, plain_angles(e))
+    forms: list[Callable[[], Expr]] = [
+        lambda: plain,
+        lambda: resolved(s.facts, factor(plain)),
+        lambda: resolved(s.facts, expand(plain)),
+        lambda: s.space.constrained(plain) if j.of_kernel else plain,
+        lambda: transform(plain, _as_exponential),
+    ]
+    for form in forms:
+        with search.attempt():
+            yield search.prove(j, form())
+
+
+def collected(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """Multiply out, and gather the terms that share their transcendental part."""
+    flat = expand(e)
+    for only_exponentials in (True, False):
+        groups: dict[Expr, list[Expr]] = {}
+        for term in terms(flat):
+            parts = map(as_power, filter(mixed, split_exponentials(term)))
+            key = mul(*(b**k for b, k in parts if b is E or not only_exponentials))
+            groups.setdefault(key, []).append(term)
+        if 1 < len(groups) < len(terms(flat)):
+            with search.attempt():
+                yield sum_of_groups(search, j, [add(*group) for group in groups.values()])
+
+
+def distributed(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """Undo a common denominator, or a common factor, leaving the rest as it is written."""
+    sums = [f for f in factors(e) if f.op == "add" and mixed(f)]
+    if sums and e.op == "mul":
+        largest = max(sums, key=lambda f: f.size)
+        yield search.prove(j, add(*(e / largest * term for term in largest.args)))
+
+
+def _divided(top: Expr, base: Expr) -> tuple[Expr, Expr]:
+    """A quotient and a remainder, by long division in one coordinate."""
+    for c in sorted(base.symbols, key=hash):
+        below, above = coefficients(base, c), coefficients(top, c)
+        if c.role and below and above and below[-1].fixed:
+            quotient = ZERO
+            while len(above) >= len(below):
+                lead = above.pop() / below[-1]
+                shift = len(above) - len(below) + 1
+                quotient += lead * c**shift
+                for k, b in enumerate(below[:-1]):
+                    above[shift + k] = expand(above[shift + k] - lead * b)
+            return expand(quotient), expand(add(*(a * c**k for k, a in enumerate(above))))
+    return ZERO, top
+
+
+def partial_fractions(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    top, bottom = together(expand(e))
+    for base, _ in map(as_power, factors(bottom)):
+        if base.op == "add" and mixed(base):
+            quotient, remainder = _divided(top, base)
+            if quotient is not ZERO and remainder is not ZERO:
+                with search.attempt():
+                    yield sum_of_groups(search, j, [quotient * base * bottom, remainder * bottom])
