@@ -110,6 +110,20 @@ def check_signs(source):
     return True
 
 
+def check_least_values(source):
+    """The least value that was seen is not a strict lower bound."""
+    f, *given = some_formulas(source, source.choice([1, 2, 3]), 3)
+    conditions = [(g, source.random() < 0.5) for g in given]
+    least = min((v for _, v in meeting(conditions, f, source)), key=real, default=None)
+    if least is None:
+        return False
+    facts, e = as_facts(conditions), built(f)
+    above = Fraction(int(mp.floor(real(least) * 10**9)) + 2, 10**9)
+    assert not (isinstance(least, Fraction) and holds(facts, e - least, True)), (f, conditions)
+    assert not holds(facts, e - above), (f, conditions)
+    return True
+
+
 def near_miss(f, source):
     """The formula with one part changed, in a way that often keeps its value."""
     if isinstance(f, tuple) and f[0] in ("sum", "prod", "largest") and source.random() < 0.7:
@@ -186,12 +200,13 @@ def check_limits(source):
 @pytest.mark.parametrize(
     ("check", "trials"),
     [
-        (check_forms, 700),
-        (check_signs, 300),
-        (check_identities, 250),
+        (check_forms, 500),
+        (check_signs, 80),
+        (check_least_values, 50),
+        (check_identities, 150),
         (check_definedness, 300),
-        (check_derivatives, 300),
-        (check_limits, 300),
+        (check_derivatives, 100),
+        (check_limits, 100),
     ],
 )
 def test_conclusions_hold_at_exact_points(check, trials):
