@@ -248,4 +248,7 @@ def as_function(e: Expr, u: Expr, t: Expr) -> Expr:
     f = put_in(e, u, _MARK)
     if not _only_marked(f):
         raise RuleError("it is not a function of that alone")
-    return replace(plain_angles(f), {_MARK: t})
+    f = plain_angles(f)
+    if u.op == "cos" and any(node.op == "acos" for node in f.walk()):
+        raise RuleError("it is not periodic")
+    return replace(f, {_MARK: t})

@@ -13,7 +13,7 @@ from kernelcheck.errors import KernelcheckError, suggestion
 from kernelcheck.language.claim import Claim
 from kernelcheck.language.tree import X, call, may_have_holes, number
 from kernelcheck.prove.prover import prove
-from kernelcheck.refute.refuter import refute
+from kernelcheck.refute.refuter import DEEP, QUICK, refute
 
 NAMES = (
     "strictly_positive_definite",
@@ -25,6 +25,7 @@ NAMES = (
     "bounded",
 )
 _WORK = 30_000
+_SEARCH = DEEP / 8
 _WORDS = {True: "proved", False: "disproved", None: "unknown"}
 
 
@@ -52,9 +53,10 @@ def _basis(claim: Claim) -> tuple[Theorem | None, bool]:
     """A theorem that k is PSD, or else that −k is CND; and whether k is refuted."""
     if (theorem := prove(claim, 0.05, PSD).theorem) is not None:
         return theorem, False
-    is_refuted = refute(claim) is not None
+    is_refuted = refute(claim, work=QUICK) is not None
     if not is_refuted and (theorem := prove(claim).theorem) is not None:
         return theorem, False
+    is_refuted = is_refuted or refute(claim, work=_SEARCH) is not None
     negative = Claim(call("neg", claim.tree), claim.domain, claim.conditions)
     return prove(negative, 0.2, CND).theorem, is_refuted
 
@@ -75,4 +77,4 @@ def _fails_when_anchored(claim: Claim) -> bool:
     k, z = claim.tree, call("add", call("mul", number(0), X), levels[0])
     at = [k.substitute(dict.fromkeys(names, z)) for names in ("x", "y", "xy")]
     anchored = call("add", k, call("neg", at[0]), call("neg", at[1]), at[2])
-    return refute(Claim(anchored, claim.domain, claim.conditions)) is not None
+    return refute(Claim(anchored, claim.domain, claim.conditions), work=_SEARCH) is not None

@@ -3,6 +3,7 @@
 # ruff: noqa: E501  (the table keeps one rule to a line)
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -199,3 +200,8 @@ def test_only_a_rule_makes_a_theorem():
     real = EDGES[0].apply({})
     with pytest.raises(TypeError, match="Only a rule"):
         Theorem(PSD, -real.formula, real.setting, real.known, "rewrite", (), object())
+
+
+def test_the_manual_lists_every_rule():
+    page = (Path(__file__).parents[3] / "docs" / "rules.md").read_text(encoding="utf-8")
+    assert [rule for rule in RULES if f"| `{rule}` |" not in page] == []
