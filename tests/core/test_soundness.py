@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 
 from kernelcheck.core.algebra import samples
-from kernelcheck.core.algebra.calculus import replace
+from kernelcheck.core.algebra.calculus import diff, replace
 from kernelcheck.core.algebra.expr import ZERO, Symbol, apply, lift, sqrt, symbol
 from kernelcheck.core.algebra.interval import NONNEGATIVE, REALS
 from kernelcheck.core.algebra.limits import limit_at_zero
@@ -67,6 +67,13 @@ def test_its_true_neighbour_is_proved(claim):
 def test_factoring_keeps_a_power_beside_its_own_root():
     a, m = symbol(Symbol("a", REALS)), symbol(Symbol("m", NONNEGATIVE, whole=True))
     assert replace(factor(a**m * sqrt(a**m) + 1), {a: lift(2), m: lift(2)}) is lift(9)
+
+
+def test_a_whole_power_has_a_slope_where_base_and_exponent_are_zero():
+    a, m = symbol(Symbol("a", REALS)), symbol(Symbol("m", NONNEGATIVE, whole=True))
+    slope = diff(a**m, a)
+    assert replace(slope, {a: ZERO, m: ZERO}) is ZERO
+    assert replace(slope, {a: lift(-2), m: lift(3)}) is lift(12)
 
 
 def test_a_bessel_function_whose_order_moves_has_no_leading_term_of_a_fixed_order():

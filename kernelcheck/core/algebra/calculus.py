@@ -114,6 +114,12 @@ _SLOPES: dict[str, Callable[[Expr], Expr]] = {
 }
 
 
+def _one_power_less(base: Expr, k: Expr) -> Expr:
+    """base**(k - 1), but 1 where k = 0: 0**0 has a slope, and 0**-1 has no value."""
+    safe = base.bounds.positive or base.bounds.negative or not k.whole
+    return base ** (k - 1 if safe else where(apply("abs", k), k - 1, ZERO))
+
+
 @remembered
 def diff(e: Expr, s: Expr) -> Expr:
     """The derivative by a symbol. It is the true one where `defined(e, smooth_in=s)` holds."""
@@ -129,7 +135,7 @@ def diff(e: Expr, s: Expr) -> Expr:
             rest = [(f, e.args[:i] + e.args[i + 1 :]) for i, f in enumerate(e.args)]
             return add(*(mul(diff(f, s), *others) for f, others in rest if s in f.symbols))
         case "pow":
-            by_base = mul(last, a ** (last - 1), diff(a, s)) if s in a.symbols else ZERO
+            by_base = mul(last, _one_power_less(a, last), diff(a, s)) if s in a.symbols else ZERO
             return by_base + (mul(e, apply("log", a), diff(last, s)) if s in last.symbols else 0)
         case "sum" if not s.role & RUN and s not in last.symbols:
             return reduce("sum", diff(a, s), last)
