@@ -38,7 +38,7 @@ def _economised(series: list[float], count: int, low: float, high: float) -> tup
     """
     rest = Polynomial([0] * (count - 1) + series[count:]).convert([low, high], Chebyshev)
     absorbed = rest.truncate(count - 1).convert(kind=Polynomial).coef
-    return (series[0], *map(float, absorbed + series[1:count]))
+    return (series[0], *map(float, absorbed + np.array(series[1:count])))
 
 
 _EXP = _economised([1 / math.factorial(k) for k in range(18)], 11, -0.347, 0.347)

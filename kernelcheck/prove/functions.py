@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from kernelcheck.core.algebra.calculus import diff, replace
+from kernelcheck.core.algebra.calculus import diff, replace, transform
 from kernelcheck.core.algebra.expr import (
     ONE,
     PI,
@@ -22,7 +22,7 @@ from kernelcheck.core.algebra.expr import (
     terms,
 )
 from kernelcheck.core.algebra.limits import limit_at_zero
-from kernelcheck.core.algebra.normal import canonical, expand, factor
+from kernelcheck.core.algebra.normal import canonical, expand, factor, together
 from kernelcheck.core.algebra.polynomial import coefficients
 from kernelcheck.core.rules import monotone, radial
 from kernelcheck.core.rules.monotone import AM, AM_UNIT
@@ -42,6 +42,11 @@ def slope_of(search: Search, g: Expr) -> Theorem:
 
 def _functions(f: Expr) -> set[str]:
     return {node.op for node in f.walk() if not node.fixed} - _ELEMENTARY
+
+
+def as_exponential(e: Expr) -> Expr:
+    base, k = as_power(e)
+    return exp(k * apply("log", base)) if base.bounds.positive and not k.fixed else e
 
 
 def _multiple(search: Search, f: Expr, theorem: Theorem) -> Theorem:
@@ -188,6 +193,35 @@ def negative_base(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
     base, k = as_power(-f)
     if base.op == "add" and k.op == "num" and k.value % 2 == 1:
         yield search.prove(j, (-base) ** k)
+
+
+def one_denominator(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    """1/((1 − t)(1 + t)) is a series as a whole, though one of its factors is not."""
+    top, bottom = together(expand(f))
+    below = expand(1 / bottom)
+    if len(factors(bottom)) > 1 and below.op == "add":
+        yield search.prove(j, top / below)
+    for node in f.walk():
+        if node.op == "cos":
+            tangent = apply("tan", node.args[0])
+            yield search.scaled(constant_ratio(f, tangent), search.prove(j, tangent))
+
+
+def exponential_series(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:
+    """f is the exponential of a series; or an exponential, times what is left of a sum."""
+    s, t = search.s, j.variable
+    if f.op in ("mul", "pow") and any(not as_power(g)[1].whole for g in factors(f)):
+        g = add(*(k * apply("log", base) for base, k in map(as_power, factors(f))))
+        if (start := limit_at_zero(s.facts, g, t)) is not None:
+            inner = monotone.rising(s, g - start, search.prove(j, canonical(diff(g, t))))
+            yield search.scaled(
+                exp(start), monotone.of_series(s, monotone.known_series(s, "exp"), inner)
+            )
+    for _, growth in map(fixed_factor, terms(f) if f.op == "add" else ()):
+        if growth.op == "pow" and growth.args[0].fixed:
+            rest = add(*(transform(term / growth, as_exponential) for term in f.args))
+            with search.attempt():
+                yield search.times(search.prove(j, growth), search.prove(j, rest))
 
 
 def hyperbolic(search: Search, j: Judgement, f: Expr) -> Iterator[Theorem]:

@@ -21,6 +21,7 @@ from kernelcheck.core.algebra.expr import (
     exp,
     factors,
     lift,
+    sqrt,
     terms,
 )
 from kernelcheck.core.algebra.facts import KINKS, Fact, branches
@@ -57,6 +58,16 @@ def _support(search: Search, f: Expr) -> tuple[Expr, Expr, Expr] | None:
             if beyond.fixed:
                 return c, resolved(facts, replace(f, {T: c * U})) - beyond, beyond
     return None
+
+
+def _cut_off(search: Search, f: Expr, r: Expr) -> list[tuple[Expr, Expr, Expr]]:
+    """As `_support`, for a profile that may be held constant beyond the domain's diameter."""
+    top = r.bounds.high
+    if isinstance(top, float):
+        return []
+    c = PI if r.op == "acos" else lift(ceil(top))
+    level = replace(f, {T: c})
+    return [(c, replace(f, {T: c * U}) - level, level)]
 
 
 def _largest(n: Expr) -> int:
@@ -129,13 +140,11 @@ def of_distance(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
                 for profile, stretch in _unbounded(search, f, n):
                     with search.attempt():
                         yield radial.radial(s, profile, search.scaled(stretch, apart))
-                continue
-            c, p, level = support
-            for profile in _compact(search, p, n):
-                with search.attempt():
-                    yield _lifted(
-                        search, radial.radial(s, profile, search.scaled(c**-2, apart)), level
-                    )
+            for c, p, level in [support] if support else _cut_off(search, f, sqrt(d)):
+                for profile in _compact(search, p, n):
+                    with search.attempt():
+                        theorem = radial.radial(s, profile, search.scaled(c**-2, apart))
+                        yield _lifted(search, theorem, level)
 
 
 def _lifted(search: Search, theorem: Theorem, level: Expr) -> Theorem:
@@ -216,8 +225,8 @@ def of_angle(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
         if part.size is TWO:
             with search.attempt():
                 yield sphere.circle_series(s, block, resolved(s.facts, replace(f, {T: PI * U})))
-        if (support := _support(search, f)) is not None:
-            c, p, level = support
+        support = _support(search, f)
+        for c, p, level in [support] if support else _cut_off(search, f, apply("acos", part.dot)):
             for profile in _compact(search, p, lift(_largest(part.size - 1) | 1)):
                 with search.attempt():
                     yield _lifted(search, sphere.great_circle(s, block, profile, c), level)

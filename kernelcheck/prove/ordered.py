@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import pairwise
 
-from kernelcheck.core.algebra.calculus import diff, mirror, replace
+from kernelcheck.core.algebra.calculus import diagonal, diff, mirror, replace
 from kernelcheck.core.algebra.expr import (
     ONE,
     ZERO,
@@ -57,6 +57,12 @@ def minimum(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
     if e.op == "min":
         for f in by_side(e.args)[1]:
             yield features.minimum(search.s, f)
+
+
+def rising_minimum(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """e is the smaller of its two diagonal values."""
+    if e.op in KINKS and e.op != "abs":
+        yield features.minimum(search.s, diagonal(e))
 
 
 def markov(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:

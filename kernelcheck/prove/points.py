@@ -8,6 +8,7 @@ from itertools import permutations
 from kernelcheck.core.algebra.calculus import coordinates, diff, mirror, replace
 from kernelcheck.core.algebra.expr import (
     ONE,
+    RUN,
     ZERO,
     E,
     Expr,
@@ -53,6 +54,9 @@ def _points(search: Search, e: Expr) -> Iterator[tuple[Expr, ...]]:
             found.append(-add(*level) / c[0])
     for z in list(dict.fromkeys([*found, ONE]))[:5]:
         yield (z,) * len(space.coordinates)
+    if any(part.kind == "sphere" for part in space.parts):
+        for pole in (c for c in space.coordinates if not c.role & RUN):
+            yield tuple(ONE if c is pole else ZERO for c in space.coordinates)
 
 
 def _sections(search: Search, e: Expr) -> Iterator[tuple[tuple[Expr, ...], Expr, Expr]]:

@@ -25,7 +25,8 @@ from kernelcheck.core.algebra.expr import (
     terms,
     where,
 )
-from kernelcheck.core.algebra.facts import narrowed, stand_in
+from kernelcheck.core.algebra.facts import KINKS, Fact, branches, narrowed, stand_in
+from kernelcheck.core.algebra.identity import resolved
 from kernelcheck.core.algebra.interval import UNIT
 from kernelcheck.core.algebra.limits import limit_at_zero
 from kernelcheck.core.algebra.normal import canonical, expand, factor
@@ -139,12 +140,23 @@ def indicator(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
         yield search.plus(search.psd(smooth), spike)
 
 
-def signs_agree(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
-    """A kernel that is 0 unless f(x) and f(y) have one sign."""
-    if e.op == "where" and e.args[2] is ZERO:
-        f = mul(*by_side(factors(e.args[0]))[1])
-        sides = (features.feature(search.s, where(v, ONE, ZERO)) for v in (f, -f))
-        yield search.times(search.plus(*sides), search.psd(e.args[1]))
+def by_signs(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """A kernel that depends on whether f(x) and f(y) have one sign."""
+    s = search.s
+    tests = (branches(node)[0] for node in e.walk() if node.op in KINKS and mixed(node))
+    for test in tests:
+        _, here, _, both = by_side(factors(test))
+        if both or not here:
+            continue
+        f, agree = mul(*here), mul(*here) * mirror(mul(*here))
+        above, below = (where(v, ONE, ZERO) for v in (f, -f))
+        same = resolved(s.facts | {Fact(agree, True, local=True)}, e)
+        apart = features.feature(s, above), features.feature(s, below)
+        for signs in (search.plus(*apart), features.feature(s, above - below)):
+            with search.attempt():
+                size = replace(same, {agree: apply("abs", agree)})
+                yield search.times(signs, search.psd(size))
+        return
 
 
 def _under_one_root(e: Expr) -> Expr:

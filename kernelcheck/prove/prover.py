@@ -22,6 +22,7 @@ __all__ = ["Attempt", "Obstacle", "prove"]
 
 WORK = 450_000
 _SHARE = 1 / 12  # Of the work, for any one side condition.
+_BLIND_WORK = 12_000
 _FUEL = 7
 
 
@@ -87,6 +88,16 @@ def _deepen(claim: Claim, wanted: Judgement, routes: list[_Route], trail: Trail)
     return None
 
 
+def _meet_side_conditions(route: _Route, wanted: Judgement, trail: Trail) -> None:
+    """The screen drops a false goal before any rule can say why. Search briefly without it."""
+    blind = Search(route.search.s, TACTICS, Trail(conditions=trail.conditions))
+    blind.screen.active = False
+    with suppress(OutOfWork, RecursionError), budget(_BLIND_WORK, _BLIND_WORK * _SHARE):
+        for fuel in range(2):
+            blind.fuel = fuel
+            blind.find(wanted, route.formula)
+
+
 def prove(claim: Claim, effort: float = 1.0, wanted: Judgement = PSD) -> Attempt:
     """A proof of the claim, or what stood in the way. `effort` scales the work allowed."""
     routes: list[_Route] = []
@@ -97,6 +108,8 @@ def prove(claim: Claim, effort: float = 1.0, wanted: Judgement = PSD) -> Attempt
     ):
         if (attempt := _deepen(claim, wanted, routes, trail)) is not None:
             return attempt
+    if routes and claim.parameters:
+        _meet_side_conditions(routes[0], wanted, trail)
     with suppress(OutOfWork, TooHard, Undefined), budget(WORK):
         for route in routes[:1]:
             s = route.search.s

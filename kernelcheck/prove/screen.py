@@ -19,7 +19,7 @@ _TOLERANCE = 1e-7
 
 class Screen:
     def __init__(self, s: Setting) -> None:
-        self._setting = s
+        self.active = True
         self._usable = usable(s.space.parameter_facts | s.cases)
         allowed = [k for k in range(samples.COUNT // 2) if self._usable[k]]
         chosen = [allowed[i % len(allowed)] for i in range(len(_SPREADS))] if allowed else []
@@ -48,7 +48,7 @@ class Screen:
         return self._values[e]
 
     def allows(self, judgement: Judgement, e: Expr) -> bool:
-        if not self._samples:
+        if not self._samples or not self.active:
             return True
         if not judgement.of_kernel:
             return self._has_signs(judgement, e)

@@ -136,7 +136,9 @@ def inner_kernels(s: Setting, e: Expr) -> list[Expr]:
     """Symmetric quantities that e may be a function of, the smallest first."""
     found = []
     for a in arguments(e):
+        moving = add(*(t for t in terms(a) if not t.fixed))
         forms = [_stripped(a), a, *map(_stripped, terms(a))]
+        forms += [moving] * (moving is not a and bool(fixed_factor(moving)[0].symbols))
         for u in dict.fromkeys(filter(mixed, forms)):
             with suppress(TooHard, Undefined):
                 if s.equal(u, mirror(u)):
@@ -243,12 +245,16 @@ def put_in(e: Expr, u: Expr, value: Expr) -> Expr:
     return replace(_marked(e, u), {_MARK: value})
 
 
+def _has_angle(e: Expr) -> bool:
+    return any(node.op in ("acos", "asin") for node in e.walk())
+
+
 def as_function(e: Expr, u: Expr, t: Expr) -> Expr:
     """f(t) such that e may be f(u)."""
     f = put_in(e, u, _MARK)
     if not _only_marked(f):
         raise RuleError("it is not a function of that alone")
     f = plain_angles(f)
-    if u.op == "cos" and any(node.op == "acos" for node in f.walk()):
+    if u.op == "cos" and _has_angle(f) and not _has_angle(e):
         raise RuleError("it is not periodic")
     return replace(f, {_MARK: t})

@@ -5,21 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from kernelcheck.core.algebra.calculus import transform
-from kernelcheck.core.algebra.expr import ZERO, E, Expr, add, apply, as_power, factors, mul, terms
+from kernelcheck.core.algebra.expr import ZERO, E, Expr, add, as_power, factors, mul, terms
 from kernelcheck.core.algebra.identity import plain_angles, resolved
 from kernelcheck.core.algebra.normal import expand, factor, together
 from kernelcheck.core.algebra.polynomial import coefficients
 from kernelcheck.core.theorem import Judgement, Theorem
+from kernelcheck.prove.functions import as_exponential
 from kernelcheck.prove.search import Search
 from kernelcheck.prove.shapes import mixed, split_exponentials
 from kernelcheck.prove.structure import sum_of_groups
-
-
-def _as_exponential(e: Expr) -> Expr:
-    base, k = as_power(e)
-    if base.fixed or k.fixed or not base.bounds.positive:
-        return e
-    return E ** (k * apply("log", base))
 
 
 def respelled(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
@@ -30,7 +24,7 @@ def respelled(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
         lambda: resolved(s.facts, factor(plain)),
         lambda: resolved(s.facts, expand(plain)),
         lambda: s.space.constrained(plain) if j.of_kernel else plain,
-        lambda: transform(plain, _as_exponential),
+        lambda: transform(plain, as_exponential),
     ]
     for form in forms:
         with search.attempt():

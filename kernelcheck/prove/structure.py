@@ -106,7 +106,7 @@ def raised(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
     """e is a whole power, which simplification may have spread over its factors."""
     parts = [as_power(f) for f in factors(e)]
     for m in dict.fromkeys(k for base, k in parts if k.fixed and k.whole and k is not ONE):
-        if not m.bounds.negative and (len(parts) == 1 or m.op != "num"):
+        if not m.bounds.negative and (len(parts) == 1 or m.op != "num" or search.fuel > 0):
             root = mul(*(base ** expand(k / m) for base, k in parts))
             for base in (root, -root) if (m / 2).whole else (root,):
                 with search.attempt():
@@ -137,6 +137,18 @@ def joined_coordinates(search: Search, j: Judgement, e: Expr) -> Iterator[Theore
         bodies = [_product_body(f) for f in split_exponentials(e)]
         if all(bodies):
             yield closure.coordinate_product(s, search.psd(mul(*filter(None, bodies))))
+
+
+def over_subsets(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
+    """A product over the coordinates, less the first terms of its expansion."""
+    for c, rest in map(fixed_factor, terms(e) if e.op == "add" else ()):
+        if rest.op == "prod":
+            for two_or_more in (True, False):
+                with search.attempt():
+                    tail = closure.coordinate_subsets(
+                        search.s, search.psd(rest.args[0] - 1), two_or_more
+                    )
+                    yield search.with_rest(search.scaled(c, tail), e)
 
 
 def _product_body(f: Expr) -> Expr | None:

@@ -62,6 +62,8 @@ def replace(e: Expr, new: Mapping[Expr, Expr], *, everywhere: bool = False) -> E
                 if any(v.role & RUN and k.symbols <= node.symbols for k, v in outer.items()):
                     raise TooHard  # The reduction would capture the coordinate.
                 done[node] = rebuild(node, [replace(a, outer) for a in node.args])
+            elif node.op == "where" and (test := visit(node.args[0])).op == "num":
+                done[node] = visit(node.args[1 if test.value > 0 else 2])  # The other may fail.
             else:
                 done[node] = rebuild(node, [visit(a) for a in node.args])
         return done[node]

@@ -438,6 +438,13 @@ def apply(name: str, *args: Expr) -> Expr:
         and (args[0] is ZERO or args[0].bounds.positive)
     ):
         return ONE if args[0] is ZERO else ZERO
+    if (
+        name in ("besselj", "besseli")
+        and args[0].op == "num"
+        and args[0].whole
+        and leads_negative(a)
+    ):
+        return (-1 if args[0].value % 2 else 1) * apply(name, args[0], -a)
     if name == "besselk" and a is ZERO:
         raise Undefined
     if len(args) > 1 or name == "limit":

@@ -84,6 +84,14 @@ def coordinate_pairs(s: Setting, premise: Theorem) -> Conclusion:
     return Conclusion(PSD, reduce("sum", k, count) ** 2 - reduce("sum", k**2, count))
 
 
+@rule("a sum of products over all sets of one or more coordinates, or of two or more", _SCHUR)
+def coordinate_subsets(s: Setting, premise: Theorem, two_or_more: bool) -> Conclusion:
+    require(s.space.layout.run, "the points have no run of coordinates")
+    k, count = premise.says("PSD"), s.space.count
+    singles = reduce("sum", k, count) if two_or_more else ZERO
+    return Conclusion(PSD, reduce("prod", 1 + k, count) - 1 - singles)
+
+
 def case_settings(s: Setting, test: Expr) -> tuple[Setting, Setting]:
     """The settings where test > 0, and where test <= 0."""
     above, below = Fact(test, True), Fact(-test)

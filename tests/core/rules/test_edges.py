@@ -104,6 +104,7 @@ EDGES = [
     Edge("whole_power", "R", [GAUSS, "0"], [{1: "-1"}, {1: "1.5"}, {0: GAP}, {1: "floor(x**2)"}]),
     Edge("coordinate_sum", "R^d", [DOT], [{0: cm("1")}, {"domain": "R"}]),
     Edge("coordinate_product", "R^d", [DOT], [{0: SQUARE}, {"domain": "R"}]),
+    Edge("coordinate_subsets", "R^d", [DOT, True], [{0: SQUARE}, {"domain": "R"}]),
     Edge("coordinate_pairs", "R^d", [DOT], [{0: SQUARE}, {"domain": "R"}]),
     Edge("by_cases", "R", ["a", case("a", 0, psd("a")), case("a", 1, psd("-a"))], [{0: "-a"}, {2: case("a-1", 1, psd("1-a"))}], params=["a in R"]),
     Edge("filled", "R", [with_holes(psd("sin(x-y)/(x-y)"))], [{0: DOT}, {"domain": "R^d", 0: with_holes(DOT)}]),
@@ -179,6 +180,16 @@ EDGES = [
     Edge("log_gcd", "N+", ["x"], [{"domain": "N"}, {0: "x/2"}]),
     Edge("autoregression", "Z", ["x", "-1"], [{1: "-1-1e-9"}, {"domain": "R", 1: "1/2"}]),
     Edge("banded", "Z", ["x", ("1", "1/2")], [{1: ("1", "1/2+1e-9")}, {1: ("1", "-1/2-1e-9")}, {"domain": "R"}]),
+    Edge("anchored", "R", [GAP, ("0",)], [{0: cnd("-sin(x-y)/(x-y)")}], holes=True),
+    Edge("series", "R", [am_unit("asin(u)"), GAUSS], [{1: psd("(1-exp(-(x-y)**2))/(x-y)**2")}], holes=True),
+    Edge("mixture", "R", [cm("exp(-t)"), GAP], [{1: cnd("-sin(x-y)/(x-y)")}], holes=True),
+    Edge("finite_rank", "R", [("x",), (("1",),)], [{0: ("x", "1")}, {1: (("1", "0"),)}]),
+    Edge("finite_domain", "{0,1}", ["1+x*y"], [{0: "1+sqrt(x-y)**2-sqrt(x-y-1)**3"}]),
+    Edge("integrated", "(0,2)", ["x", "x", psd("0")], [{1: "x+floor(x)"}, {1: "x+abs(x-1)"}]),
+    Edge("spline", "R", ["x", 3, ("-4", "1")], [{2: ("-4.1", "1")}]),
+    Edge("bochner", "R", ["exp(-t)", None], [{0: "exp(-t**2)-exp(-t)/2"}]),
+    Edge("polya", "R", ["exp(-t)", 1, "1", False], [{1: 13}, {0: "max(1-t,0)"}]),
+    Edge("cosine_series", "[0,1]", ["x", "1", "1-u"], [{2: "1-u+x**2"}]),
 ]
 # fmt: on
 
@@ -194,6 +205,28 @@ def test_a_rule_applies_just_inside_and_refuses_just_outside(edge):
         with pytest.raises(RuleError):
             edge.apply(change)
             pytest.fail(f"accepted {change}")
+
+
+def _numbers(args, path=()):
+    for i, arg in enumerate(args):
+        if isinstance(arg, tuple):
+            yield from _numbers(arg, (*path, i))
+        elif isinstance(arg, str) and not set(arg) & set("xytuw"):
+            yield (*path, i)
+
+
+def _moved(arg, path, sign):
+    if not path:
+        return f"({arg}) {sign} floor(9*x[0]**2)"
+    return tuple(_moved(a, path[1:], sign) if i == path[0] else a for i, a in enumerate(arg))
+
+
+@pytest.mark.parametrize("edge", EDGES, ids=lambda edge: edge.rule)
+def test_a_constant_may_not_depend_on_the_points(edge):
+    for first, *rest in _numbers(edge.args):
+        for sign in "+-" if (edge.rule, first) != ("finite_rank", 0) else ():
+            with pytest.raises(RuleError):
+                edge.apply({first: _moved(edge.args[first], rest, sign)})
 
 
 def test_only_a_rule_makes_a_theorem():
