@@ -106,7 +106,8 @@ def raised(search: Search, j: Judgement, e: Expr) -> Iterator[Theorem]:
     """e is a whole power, which simplification may have spread over its factors."""
     parts = [as_power(f) for f in factors(e)]
     for m in dict.fromkeys(k for base, k in parts if k.fixed and k.whole and k is not ONE):
-        if not m.bounds.negative and (len(parts) == 1 or m.op != "num" or search.fuel > 0):
+        divides = m.op != "num" or all((k / m).whole or k.bounds.negative for _, k in parts)
+        if divides and not m.bounds.negative and (len(parts) == 1 or m.op != "num" or search.fuel):
             root = mul(*(base ** expand(k / m) for base, k in parts))
             for base in (root, -root) if (m / 2).whole else (root,):
                 with search.attempt():

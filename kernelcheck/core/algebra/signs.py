@@ -73,7 +73,7 @@ def nonzero(facts: Facts, e: Expr, depth: int = DEPTH) -> bool:
 def _search(facts: Facts, e: Expr, strict: bool, depth: int) -> bool:
     if any(v < -1e-6 or (strict and v == 0) for v in samples.relative(e, usable(facts))):
         return False
-    steps = (_by_facts, _by_shape, _by_normal_form, _by_cases, _by_sums, _by_roots, _by_variables)
+    steps = (_by_facts, _by_shape, _by_normal_form, _by_cases, _by_sums, _by_variables)
     for step in steps if depth > 0 else steps[:2]:
         try:
             if step(facts, e, strict, depth):
@@ -202,20 +202,6 @@ def _by_sums(facts: Facts, e: Expr, strict: bool, depth: int) -> bool:
             if count.bounds.positive and holds(inside_reduction(facts), body, True, depth - 1):
                 return holds(facts, rest, False, depth - 1)
     return False
-
-
-def _by_roots(facts: Facts, e: Expr, strict: bool, depth: int) -> bool:
-    """Fractional powers of one non-negative symbol are whole powers of a root of it."""
-    if len(e.symbols) != 1 or any(node.op in REDUCTIONS for node in e.walk()):
-        return False
-    (v,) = e.symbols
-    powers = [k for base, k in map(as_power, e.walk()) if base is v and k.op == "num"]
-    q = lcm(*(k.value.denominator for k in powers))
-    if not (1 < q <= 12 and v.bounds.nonnegative):
-        return False
-    root = v ** Fraction(1, q)
-    new = {v: stand_in(root, root.bounds) ** q}
-    return holds(substituted(facts, new), replace(e, new), strict, depth - 1)
 
 
 def _by_variables(facts: Facts, e: Expr, strict: bool, depth: int) -> bool:
