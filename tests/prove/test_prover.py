@@ -139,6 +139,10 @@ def test_an_obstacle_names_the_part_and_its_condition(formula, domain, params, p
     assert condition in obstacle.condition
 
 
+def test_a_polynomial_of_high_degree_in_several_atoms_is_left_unfactored():
+    assert prove(claim("exp(-norm(x-y,0.99))", "R^2"), effort=0.02).proof is None
+
+
 def test_an_obstacle_points_past_the_bound():
     hints = prove(claim("exp(-abs(x-y)**a)", "R", ["0 < a < 2.1"]), effort=0.1).obstacle.hints
     assert any(2 < hint["a"] < Fraction("2.1") for hint in hints)

@@ -54,6 +54,12 @@ def _exponents(monomial: Expr) -> dict[Atom, Fraction]:
     return found
 
 
+def _is_too_high(degrees: list[tuple[int, ...]]) -> bool:
+    """FLINT cannot be interrupted, and may take minutes on high degrees in several atoms."""
+    first, *others = sorted(map(max, zip(*degrees, strict=True)), reverse=True)
+    return first > (_DEGREE if len(others) < 2 else 48) or max(others, default=0) > 24
+
+
 def irreducible_factors(top: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
     """A monomial and irreducible sums with multiplicities, whose product is the expanded sum."""
     rows = [(c, _exponents(rest)) for c, rest in map(coefficient, top.args)]
@@ -76,11 +82,7 @@ def irreducible_factors(top: Expr) -> tuple[Expr, list[tuple[Expr, int]]]:
     def monomial(exponents: Any) -> Expr:
         return mul(*(power(b, k * n) for (b, k), n in zip(atoms, exponents, strict=True) if n))
 
-    if (
-        len(rows) > _FACTORED_TERMS
-        or max(map(max, degrees)) > _DEGREE
-        or len(set(degrees)) < len(rows)
-    ):
+    if len(rows) > _FACTORED_TERMS or _is_too_high(degrees) or len(set(degrees)) < len(rows):
         return ONE, [(top, 1)]
     ring = fmpq_mpoly_ctx.get(("v", len(atoms)), "lex")
     unit, parts = ring.from_dict(
