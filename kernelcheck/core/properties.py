@@ -40,6 +40,7 @@ class Properties:
         # The proof may be on a wider domain. What fails must fail on the claim's own.
         self._widened = space.domain != space.claim.domain
         self._parts = Space(space.claim, space.claim.domain, space.layout).parts
+        self._countable = all(part.kind in ("integers", "finite") for part in self._parts)
         self._total = self._s.is_total(self._k, theorem.known)
 
     def _is_infinite(self, part: Part) -> bool:
@@ -53,8 +54,7 @@ class Properties:
     @cached_property
     def _continuous(self) -> bool:
         """Or the domain is discrete, where every function is."""
-        countable = all(part.kind in ("integers", "finite") for part in self._parts)
-        return countable or not any(
+        return self._countable or not any(
             step.rule in ("zero_set", "geometric") for step in _steps(self._theorem)
         )
 
@@ -99,9 +99,8 @@ class Properties:
     def universal(self) -> bool | None:
         """On compact sets."""
         steady = self._s.holes or defined.steady(self._s.facts, self._k, lambda a: not a.fixed)
-        countable = not any(part.kind not in ("integers", "finite") for part in self._parts)
         return _answer(
-            lambda: (steady or countable) and self._continuous and self._definite(),
+            lambda: (steady or self._countable) and self._continuous and self._definite(),
             self._not_strict,
         )
 

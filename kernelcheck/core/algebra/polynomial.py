@@ -11,13 +11,11 @@ from flint import fmpq, fmpq_mpoly_ctx, fmpq_poly
 
 from kernelcheck.core.algebra.expr import (
     ONE,
-    ZERO,
     Expr,
     add,
     as_power,
     coefficient,
     factors,
-    lift,
     mul,
     power,
     terms,
@@ -115,10 +113,6 @@ def coefficients(expanded: Expr, atom: Expr) -> list[Expr] | None:
     if (top := max(by_degree, default=0)) > _DEGREE:
         raise TooHard
     return [add(*by_degree.get(k, [])) for k in range(top + 1)]
-
-
-def from_coefficients(values: list[Expr], atom: Expr) -> Expr:
-    return add(*(c * atom ** lift(k) for k, c in enumerate(values) if c is not ZERO))
 
 
 def _roots_inside(p: Any, span: Interval) -> int:
